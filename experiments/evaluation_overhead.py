@@ -11,7 +11,7 @@ import pandas as pd
 
 import saea
 from experiments.publish import publish
-from saea.evaluation.workers import as_simulator, open_workers
+from saea.backends.workers import as_simulator, open_workers
 
 ROUNDS = 7
 DESIGN = {f"x{i}": 0.5 for i in range(10)}

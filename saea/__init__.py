@@ -6,9 +6,16 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from saea import benchmark as benchmark
     from saea import ga as ga
+    from saea.api.minimize import minimize as minimize
+    from saea.api.result import Result as Result
+    from saea.api.study import Study as Study
+    from saea.api.study import Trial as Trial
+    from saea.api.study import load as load
+    from saea.coordinator.trouble import SetupError as SetupError
     from saea.errors import InputError as InputError
     from saea.errors import SaeaError as SaeaError
-    from saea.evaluation.command import Command as Command
+    from saea.history.changes import StudyChanged as StudyChanged
+    from saea.history.lock import StudyInUse as StudyInUse
     from saea.problem.problem import Objective as Objective
     from saea.problem.problem import Problem as Problem
     from saea.problem.variables import Binary as Binary
@@ -17,28 +24,21 @@ if TYPE_CHECKING:
     from saea.problem.variables import Real as Real
     from saea.problem.variables import Sizes as Sizes
     from saea.search.settings import Settings as Settings
-    from saea.storage.lock import StudyInUse as StudyInUse
-    from saea.study.changes import StudyChanged as StudyChanged
-    from saea.study.minimize import minimize as minimize
-    from saea.study.result import Result as Result
-    from saea.study.study import Study as Study
-    from saea.study.study import Trial as Trial
-    from saea.study.study import load as load
-    from saea.study.trouble import SetupError as SetupError
+    from saea.simulators.command import Command as Command
 
 # Names are imported on first use, so that the command line and worker processes start at once.
 _HOMES = {
     "errors": ("InputError", "SaeaError"),
-    "evaluation.command": ("Command",),
+    "simulators.command": ("Command",),
     "problem.problem": ("Objective", "Problem"),
     "problem.variables": ("Binary", "Choice", "Integer", "Real", "Sizes"),
     "search.settings": ("Settings",),
-    "storage.lock": ("StudyInUse",),
-    "study.changes": ("StudyChanged",),
-    "study.minimize": ("minimize",),
-    "study.result": ("Result",),
-    "study.study": ("Study", "Trial", "load"),
-    "study.trouble": ("SetupError",),
+    "history.lock": ("StudyInUse",),
+    "history.changes": ("StudyChanged",),
+    "api.minimize": ("minimize",),
+    "api.result": ("Result",),
+    "api.study": ("Study", "Trial", "load"),
+    "coordinator.trouble": ("SetupError",),
 }
 _PACKAGES = ("benchmark", "ga")
 __all__ = [name for names in _HOMES.values() for name in names]

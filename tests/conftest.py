@@ -1,7 +1,9 @@
 import pytest
 from hypothesis import settings
 
-from saea.study.studyfile_imports import forget
+from saea.studyfile.imports import forget
+
+pytest_plugins = ["tests.running"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")

@@ -9,10 +9,10 @@ import pytest
 from typer.testing import CliRunner
 
 import saea
+from saea.backends.workers import run_once
 from saea.cli.main import app
-from saea.evaluation.workers import run_once
-from saea.study.studyfile import load_study_file
-from saea.study.studyfile_schema import SimulatorTable, StudyTable, VariableTable
+from saea.studyfile.reading import load_study_file
+from saea.studyfile.schema import SimulatorTable, StudyTable, VariableTable
 
 ROOT = Path(__file__).parent.parent
 needs_ngspice = pytest.mark.skipif(not shutil.which("ngspice"), reason="ngspice is not on PATH")

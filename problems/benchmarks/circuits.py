@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from problems.benchmarks.case import Array, Case, continuous
-from saea.evaluation.templates import fill
+from saea.simulators.templates import fill
 
 HERE = Path(__file__).parent
 AMPLIFIER = {

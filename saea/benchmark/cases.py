@@ -11,9 +11,10 @@ import numpy as np
 from pymoo.problems import get_problem
 from scipy.stats import qmc
 
+from saea.checks import whole
 from saea.errors import InputError
 from saea.problem.problem import MAX_OBJECTIVES, MAX_VARIABLES, check_size
-from saea.problem.variables import Array, whole
+from saea.problem.variables import Array
 
 SUITES = {
     "zdt": ("zdt1", "zdt2", "zdt3", "zdt4", "zdt6"),

@@ -1,7 +1,7 @@
 """Running every method on every problem with every seed, and the tables that come of it."""
 
 import os
-from collections.abc import Generator, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,13 +18,13 @@ from saea.benchmark import tables
 from saea.benchmark.cases import cases
 from saea.benchmark.measures import MEASURES, checkpoints, rank_tests
 from saea.benchmark.page import write_comparison
+from saea.benchmark.parallel import measure_all
 from saea.benchmark.runs import PYMOO, Record, Run
-from saea.errors import InputError, SaeaError
-from saea.evaluation.workers import as_simulator, open_workers
+from saea.checks import whole
+from saea.errors import InputError
 from saea.problem.problem import check_size
-from saea.problem.variables import whole
 from saea.search.settings import METHODS, Settings
-from saea.storage.tables.write import write_table
+from saea.tables.write import write_table
 
 ALL_METHODS = (*METHODS, PYMOO)
 METHOD_NAMES = {name: name for name in ALL_METHODS} | {"pymoo": PYMOO}
@@ -132,7 +132,7 @@ def compare(
     quiet = not (progress and console.is_terminal)
     with (
         Progress(*columns, console=console, transient=True, disable=quiet) as bar,
-        closing(_measure(todo, min(int(workers), len(todo)))) as finished,
+        closing(measure_all(todo, min(int(workers), len(todo)))) as finished,
     ):
         task = bar.add_task("Runs", total=len(plan), completed=len(records))
         for run, record in finished:
@@ -145,31 +145,6 @@ def compare(
     if out is not None:
         comparison.write(out)
     return comparison
-
-
-def _measure(todo: list[Run], workers: int) -> Generator[tuple[Run, Record], None, None]:
-    """Each run's record as it ends. After a fault, the runs that are under way still finish."""
-    if not todo:
-        return
-    pool = open_workers(as_simulator(lambda job: todo[job["run"]].measure()), workers)
-    started, running = 0, 0
-    faults: list[str] = []
-    try:
-        while running or (started < len(todo) and not faults):
-            while running < workers and started < len(todo) and not faults:
-                pool.submit(started, {"run": started})
-                started, running = started + 1, running + 1
-            for index, outcome in pool.wait():
-                running -= 1
-                if outcome.kind == "ok":
-                    yield todo[index], outcome.outputs
-                else:
-                    faults.append(f"Run {todo[index]} failed: {outcome.reason}\n{outcome.message}")
-                pool.stored(index)
-    finally:
-        pool.close()
-    if faults:
-        raise SaeaError(faults[0].strip())
 
 
 def _methods(methods: str | Iterable[str]) -> list[str]:

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from saea.api.minimize import minimize
+from saea.api.result import Result
 from saea.benchmark import heat_sink
 from saea.benchmark.tables import aligned
-from saea.report.text import show
-from saea.study.minimize import minimize
-from saea.study.result import Result
+from saea.text import show
 
 SHOWN = 6  # designs in the table
 WIDTH, HEIGHT = 64, 16  # of the plot, in characters: it fits a terminal of 80 by 24

@@ -5,9 +5,9 @@ The model is one-dimensional, with laminar flow between parallel plates and an e
 
 from math import exp, sqrt, tanh
 
-from saea.problem.evaluation import Design
 from saea.problem.problem import Problem
 from saea.problem.variables import Choice, Integer, Real
+from saea.record import Design
 
 POWER, INLET = 100, 25  # W, °C
 WIDTH, BASE = 0.080, 0.004  # m

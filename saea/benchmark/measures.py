@@ -11,7 +11,7 @@ from scipy.stats import mannwhitneyu
 
 from saea.benchmark.cases import Case
 from saea.problem.variables import Array
-from saea.report.hypervolume import growth, hypervolume
+from saea.results.hypervolume import growth, hypervolume
 
 REFERENCE = 1.1  # with the true front scaled to span 0 to 1; past 1, so that its ends count
 CHECKPOINTS = 50  # points on a convergence curve

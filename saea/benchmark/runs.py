@@ -16,12 +16,12 @@ from pymoo.operators.crossover.sbx import SBX
 from pymoo.operators.mutation.pm import PM
 from threadpoolctl import threadpool_limits
 
+from saea.api.minimize import minimize
 from saea.benchmark.cases import Case
 from saea.benchmark.measures import curves
 from saea.errors import SaeaError
 from saea.problem.variables import Array
 from saea.search.settings import Settings
-from saea.study.minimize import minimize
 
 PYMOO = "pymoo-nsga2"
 
@@ -52,7 +52,7 @@ class Run:
             settings=self.settings,
             progress=False,
         )
-        if result.stopped.lower().startswith("interrupted"):
+        if result.interrupted:
             raise KeyboardInterrupt
         return result.assessment.F, result.counts.get("predictions", 0)
 

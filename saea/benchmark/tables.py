@@ -5,7 +5,7 @@ from math import comb
 import pandas as pd
 
 from saea.benchmark.measures import MEASURES, SIGNIFICANCE
-from saea.report.text import count, show
+from saea.text import count, show
 
 ROW = ["problem", "variables", "objectives", "budget", "method"]
 

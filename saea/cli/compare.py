@@ -38,7 +38,7 @@ def compare(
 ) -> None:
     """Compare the methods and pymoo's NSGA-II on ZDT and DTLZ. Run it again to resume."""
     from saea.benchmark import comparison
-    from saea.report.text import count
+    from saea.text import count
 
     names, chosen = _split(problems), _split(methods or [])
     if chosen:  # in `--methods a b`, the parser takes b for a problem

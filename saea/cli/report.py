@@ -46,8 +46,8 @@ def pick(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Choose one evaluated, feasible design: the knee of the front unless told otherwise."""
-    from saea.study.choice import choose
-    from saea.study.summary import describe, explain, parts
+    from saea.results.choice import choose
+    from saea.results.summary import describe, explain, parts
 
     result = load_result(study)
     chosen = choose(result, _weights(",".join(weights)) if weights else None, where)
@@ -66,7 +66,7 @@ def pick(
 
 
 def _weights(text: str) -> dict[str, float] | list[float]:
-    from saea.problem.variables import finite
+    from saea.checks import finite
 
     if "=" not in text:
         return [finite(word, "a weight") for word in text.replace(",", " ").split()]

@@ -12,13 +12,13 @@ import typer
 from typer import Argument, Option
 
 from saea.cli.shared import StudyArg, command, is_study_file, open_file, open_study, stored
+from saea.coordinator.terminal import notify, say
 from saea.errors import InputError
-from saea.report.text import count, listing
-from saea.study.terminal import notify, say
+from saea.text import count, listing
 
 if TYPE_CHECKING:
-    from saea.study.study import Study
-    from saea.study.studyfile import StudyFile
+    from saea.api.study import Study
+    from saea.studyfile.reading import StudyFile
 
 Workers = Annotated[int | None, Option(min=1, help="Runs at once, in place of the file's.")]
 Scheduler = Annotated[
@@ -49,7 +49,7 @@ def run(
     ] = None,
 ) -> None:
     """Run a study, or go on with it. A larger budget extends it."""
-    from saea.study.studyfile import load_study_file
+    from saea.studyfile.reading import load_study_file
 
     if not is_study_file(study):
         raise InputError(f"saea run needs the study file (.toml) with the simulator, not {study}")
@@ -78,7 +78,7 @@ def retry(
     set_aside: SetAside = False,
 ) -> None:
     """Run failed designs again, at no cost to the budget."""
-    from saea.study.studyfile import load_study_file
+    from saea.studyfile.reading import load_study_file
 
     stored(study)
     file = load_study_file(study) if is_study_file(study) else None
@@ -116,9 +116,9 @@ def _drive(
     **overrides: Any,
 ) -> None:
     """One sitting, then the summary and the report. `again` is the command that goes on."""
-    from saea.study.loop import Loop
-    from saea.study.options import Options
-    from saea.study.trouble import SetupError
+    from saea.coordinator.loop import Loop
+    from saea.coordinator.options import Options
+    from saea.coordinator.trouble import SetupError
 
     assert file.simulator
     keys = ("workers", "batch", "retries", "max_time", "patience")
@@ -129,7 +129,7 @@ def _drive(
     ledger = study.ledger
     with ExitStack() as stack:
         if scheduler:
-            from saea.evaluation.executors import connect
+            from saea.backends.executors import connect
 
             given["executor"] = stack.enter_context(connect(scheduler))
         loop = Loop(study, file.simulator, Options(progress=sys.stdout, **given), only)
@@ -161,7 +161,7 @@ def status(
     study: StudyArg, as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False
 ) -> None:
     """Show how far a study has come. It may be running."""
-    from saea.study.status import read_status
+    from saea.history.status import read_status
 
     found = read_status(stored(study))
     typer.echo(json.dumps(asdict(found), indent=2) if as_json else found)
@@ -174,8 +174,8 @@ def stop(
     wait: Annotated[bool, Option("--wait", help="Return only once it has stopped.")] = False,
 ) -> None:
     """Let the running work finish, and start no more."""
-    from saea.storage.lock import request_stop
-    from saea.study.status import read_status
+    from saea.history.lock import request_stop
+    from saea.history.status import read_status
 
     path = stored(study)
     found = read_status(path)

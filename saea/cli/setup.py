@@ -21,7 +21,7 @@ def init(
     ] = None,
 ) -> None:
     """Write a commented study file, with a variable for each placeholder in the decks."""
-    from saea.study.studyfile_starter import write_starter
+    from saea.studyfile.starter import write_starter
 
     targets = [path for path in paths or () if path.suffix.lower() == ".toml"]
     decks = [*(path for path in paths or () if path not in targets), *(deck or ())]
@@ -52,7 +52,7 @@ def check(
     run: Annotated[bool, typer.Option(help="Run the design, or only validate.")] = True,
 ) -> None:
     """Validate a study file, run one design, and show the command and each output."""
-    from saea.study.studyfile_check import check_study_file
+    from saea.studyfile.check import check_study_file
 
     for line in check_study_file(study, values or [], run):
         typer.echo(line)

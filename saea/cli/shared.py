@@ -10,10 +10,10 @@ import typer
 from saea.errors import InputError
 
 if TYPE_CHECKING:
-    from saea.study.changes import StudyChanged
-    from saea.study.result import Result
-    from saea.study.study import Study
-    from saea.study.studyfile import StudyFile
+    from saea.api.result import Result
+    from saea.api.study import Study
+    from saea.history.changes import StudyChanged
+    from saea.studyfile.reading import StudyFile
 
 StudyArg = Annotated[
     Path, typer.Argument(help="A study file (.toml), or its results (.db).", show_default=False)
@@ -47,8 +47,8 @@ def open_file(file: "StudyFile", again: str, budget: int | None = None, **option
 
     Without `budget`, an extension from `saea run --budget` stays.
     """
-    from saea.study.changes import StudyChanged
-    from saea.study.study import Study
+    from saea.api.study import Study
+    from saea.history.changes import StudyChanged
 
     given = {key: getattr(file, key) for key in ("seed", "method", "settings", "previous")}
     given |= {"budget": budget, **options}
@@ -76,22 +76,22 @@ def _ask(change: "StudyChanged", again: str) -> str:
 
 def open_study(path: Path) -> "Study":
     """The study, for writing."""
-    from saea.study.study import Study
+    from saea.api.study import Study
 
     if not is_study_file(path):
         return Study(path=path)
-    from saea.study.studyfile import load_study_file
+    from saea.studyfile.reading import load_study_file
 
     return open_file(load_study_file(path), command("run", path))
 
 
 def load_result(path: Path) -> "Result":
     """The results, judged by the study file as it is now. The study may be running."""
-    from saea.study.study import load
+    from saea.api.study import load
 
     db = stored(path)
     if is_study_file(path) and path.exists():
-        from saea.study.studyfile import load_study_file
+        from saea.studyfile.reading import load_study_file
 
         try:
             file = load_study_file(path)

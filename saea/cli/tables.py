@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from saea.cli.shared import StudyArg, load_result, open_study
-from saea.report.text import count, listing
+from saea.text import count, listing
 
 Table = Annotated[Path, typer.Argument(help="A CSV, TSV or xlsx file.", show_default=False)]
 Sheet = Annotated[str | None, typer.Option(help="The sheet to read, if several would fit.")]

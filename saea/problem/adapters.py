@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from saea.checks import whole
 from saea.errors import InputError
-from saea.problem.evaluation import Design
 from saea.problem.problem import MAX_CONSTRAINTS, MAX_OBJECTIVES, MAX_VARIABLES, Problem, check_size
-from saea.problem.variables import Array, Binary, Choice, Integer, Real, Variable, whole
+from saea.problem.variables import Array, Binary, Choice, Integer, Real, Variable
+from saea.record import Design
 
 _PYMOO_EQUALITY_TOLERANCE = 1e-4
 

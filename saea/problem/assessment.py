@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import moocore
 import numpy as np
 
-from saea.problem.evaluation import Evaluation
 from saea.problem.frame import RunFrame
 from saea.problem.problem import Problem
 from saea.problem.variables import Array, Indices, Mask
+from saea.record import Evaluation
 
 NEAREST_MISSES = 5
 

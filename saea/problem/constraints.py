@@ -8,11 +8,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from saea.checks import finite
 from saea.errors import InputError
 from saea.problem.frame import CandidateFrame
 from saea.problem.quantities import Expression, Quantity, is_condition, text_of
 from saea.problem.syntax import names_in, parse
-from saea.problem.variables import Array, Choice, Variable, finite
+from saea.problem.variables import Array, Choice, Variable
 
 _TOLERANCE = re.compile(r"(.*=.*?)(?:\+-|\+/-|±)\s*([\d.]+(?:[eE][-+]?\d+)?)\s*", re.DOTALL)
 _MIRROR = {ast.Lt: ast.Gt, ast.LtE: ast.GtE, ast.Gt: ast.Lt, ast.GtE: ast.LtE, ast.Eq: ast.Eq}

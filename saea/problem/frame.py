@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from saea.problem.evaluation import Design, Evaluation
 from saea.problem.variables import Array
+from saea.record import Design, Evaluation
 
 
 def number(value: Any) -> float:

@@ -8,15 +8,16 @@ from typing import Any
 
 import numpy as np
 
+from saea.checks import finite
 from saea.errors import InputError
 from saea.problem.constraints import Limit, check_types, read_constraint
 from saea.problem.domain import Domain
-from saea.problem.evaluation import RESERVED, Design
 from saea.problem.frame import RunFrame, number
 from saea.problem.quantities import Expression, Function, is_condition
 from saea.problem.space import Space
 from saea.problem.syntax import parse
-from saea.problem.variables import KINDS, Binary, Variable, finite
+from saea.problem.variables import KINDS, Binary, Variable
+from saea.record import RESERVED, Cause, Design, Failure
 
 MAX_VARIABLES = 200
 MAX_OBJECTIVES = 10
@@ -179,21 +180,23 @@ class Problem:
         """Equal for equal designs."""
         return tuple(design[name] for name in self.variables)
 
-    def fault(self, design: Design, outputs: Mapping[str, Any]) -> str | None:
+    def fault(self, design: Design, outputs: Mapping[str, Any]) -> Failure | None:
         """Why `outputs` are no full result; None if they are."""
         for name in self._plain:
             value = outputs.get(name)
-            if not math.isfinite(value if type(value) is float else number(value)):
-                if name not in outputs:
-                    return f"missing output {name!r}"
-                if isinstance(value, str):
-                    return f"{name} is {value!r}, not a plain number such as 1.5e-6"
-                return f"{name} is {value if isinstance(value, float) else repr(value)}"
+            if math.isfinite(value if type(value) is float else number(value)):
+                continue
+            if name not in outputs:
+                return Failure(Cause.MISSING, f"missing output {name!r}")
+            shown = value if isinstance(value, float) else repr(value)
+            hint = ", not a plain number such as 1.5e-6" if isinstance(value, str) else ""
+            return Failure(Cause.INVALID, f"{name} is {shown}{hint}")
         for quantity in self._derived:
             if missing := quantity.missing(design, outputs):
-                return f"missing output {missing[0]!r}"
+                return Failure(Cause.MISSING, f"missing output {missing[0]!r}")
             if not math.isfinite(value := quantity(RunFrame([design], [outputs]))[0]):
-                return f"{quantity.text} is {value}" + f" ({quantity.error})" * bool(quantity.error)
+                error = f" ({quantity.error})" if quantity.error else ""
+                return Failure(Cause.INVALID, f"{quantity.text} is {value}{error}")
         return None
 
     def function_values(self, design: Design, outputs: Mapping[str, Any]) -> dict[str, float]:

@@ -11,10 +11,10 @@ import numpy as np
 from simpleeval import SimpleEval
 
 from saea.errors import InputError
-from saea.problem.evaluation import Design
 from saea.problem.frame import Frame, number
 from saea.problem.syntax import FUNCTIONS, OPERATORS, names_in
 from saea.problem.variables import Array
+from saea.record import Design
 
 # Sums of decimal fractions miss by a few ulps; an equality allows this share of its sides' size.
 EQUALITY_SLACK = 1e-9

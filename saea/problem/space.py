@@ -12,8 +12,8 @@ from typing import Any, TypeGuard
 
 import numpy as np
 
-from saea.problem.evaluation import Design
 from saea.problem.variables import Array, Choice, Integer, Mask, Real, Sizes, Variable
+from saea.record import Design
 
 
 class Space:

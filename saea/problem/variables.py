@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from saea.checks import finite, whole
 from saea.errors import InputError
 
 Array = NDArray[np.float64]
@@ -27,23 +28,10 @@ _TRUTH = {"true": True, "yes": True, "1": True, "1.0": True}
 _TRUTH |= {"false": False, "no": False, "0": False, "0.0": False}
 
 
-def finite(value: Any, what: str) -> float:
-    """`value` as a float, or an error that calls it `what`."""
-    try:
-        number = float(value)
-    except (TypeError, ValueError, OverflowError):
-        number = math.nan
-    if not math.isfinite(number):
-        raise InputError(f"{what} must be a finite number, got {value!r}")
-    return number
-
-
-def whole(value: Any, what: str) -> int:
-    """`value` as an int, or an error that calls it `what`."""
-    number = finite(value, what)
-    if not number.is_integer() or abs(number) > _LARGEST_INTEGER:
-        raise InputError(f"{what} must be a whole number of at most 2**53, got {value!r}")
-    return int(number)
+def _integer(value: Any, what: str) -> int:
+    """A variable's value, which may come as text."""
+    number = value if type(value) is int else finite(value, what)
+    return whole(number, what, -_LARGEST_INTEGER, _LARGEST_INTEGER)
 
 
 def _stretch(codes: Array, span: tuple[float, float], log: bool) -> Array:
@@ -136,7 +124,7 @@ class Integer(Real):
     step: int = 1
 
     def native(self, value: Any, what: str = "the value") -> int:
-        return whole(value, what)
+        return _integer(value, what)
 
 
 def _plain_options(options: Iterable[Any], kind: str) -> tuple[Any, ...]:
@@ -164,7 +152,7 @@ class Sizes:
 
     def __init__(self, options: Iterable[float]) -> None:
         plain = _plain_options(options, "Sizes")
-        convert = whole if all(isinstance(one, int) for one in plain) else finite
+        convert = _integer if all(isinstance(one, int) for one in plain) else finite
         object.__setattr__(self, "options", tuple(sorted(convert(x, "a size") for x in plain)))
 
     @property

@@ -1,1 +1,1 @@
-"""Plots and the HTML page, from plain tables."""
+"""The HTML page and its figures."""

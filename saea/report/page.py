@@ -12,7 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from saea.errors import InputError
 from saea.report.plots import Figure
-from saea.report.text import show
+from saea.text import show
 
 
 @dataclass(frozen=True)

@@ -17,11 +17,11 @@ import numpy as np
 from saea.evolution.sorting import best_first
 from saea.problem.assessment import spread
 from saea.problem.constraints import margin
-from saea.problem.evaluation import Evaluation
 from saea.problem.frame import Frame, RunFrame
 from saea.problem.problem import Problem
 from saea.problem.quantities import Quantity
 from saea.problem.variables import Array, Indices, Mask
+from saea.record import Evaluation
 
 _SAME = 1e-10  # designs closer than this in every coordinate are one design
 _TOO_FAR = 10.0  # box widths; a design further out would squash the box in the models' eyes

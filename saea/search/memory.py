@@ -7,16 +7,7 @@ from typing import Any
 
 import numpy as np
 
-
-@dataclass(frozen=True)
-class Refit:
-    """One validation of one response's model."""
-
-    evaluations: int  # how many were finished
-    response: str
-    error: float  # MSE over the variance
-    passed: bool
-
+from saea.record import Refit
 
 COUNTS = ("predictions", "distance_refusals", "validation_refusals")
 

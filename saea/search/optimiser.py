@@ -9,13 +9,12 @@ from typing import Any, NamedTuple
 
 from threadpoolctl import ThreadpoolController
 
-from saea.problem.evaluation import Design, Evaluation
 from saea.problem.problem import Problem
+from saea.record import Design, Evaluation, Refit
 from saea.search.archive import Archive
 from saea.search.assisted import Assisted
 from saea.search.generational import Generations
 from saea.search.memory import Memory
-from saea.search.memory import Refit as Refit
 from saea.search.settings import Settings, check_method
 
 _MEMORY_VERSION = 1  # raise it when what a method keeps in memory changes its meaning

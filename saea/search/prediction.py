@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from saea.errors import InputError
-from saea.problem.evaluation import Design, Evaluation
 from saea.problem.problem import Problem
 from saea.problem.variables import Array, Mask
+from saea.record import Design, Evaluation
 from saea.search.archive import Archive
 from saea.search.memory import Memory
 from saea.search.optimiser import one_thread

@@ -3,8 +3,9 @@
 import numpy as np
 
 from saea.problem.variables import Array, Indices, Mask
+from saea.record import Refit
 from saea.search.archive import Archive
-from saea.search.memory import Memory, Refit
+from saea.search.memory import Memory
 from saea.surrogate import crash
 from saea.surrogate.gates import MIN_DESIGNS, Gates, validation_error
 from saea.surrogate.model import Model, Models

@@ -13,8 +13,8 @@ import pytest
 
 import saea
 from saea.cli.main import main
-from saea.study.status import read_status
-from tests.study.rig import designs, statuses, until
+from saea.history.status import read_status
+from tests.rig import designs, statuses, until
 
 STUDY = """
 budget = {budget}

@@ -3,7 +3,7 @@ from typer.testing import CliRunner
 
 from saea import Choice, Integer, Real, SaeaError
 from saea.cli.main import app
-from saea.study.studyfile import load_study_file
+from saea.studyfile.reading import load_study_file
 
 STUDY = """
 constraints = ["g <= 1", "x <= 8"]

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from saea import Binary, Choice, InputError, Integer, Objective, Problem, Real
 from saea.problem.assessment import assess
-from saea.problem.evaluation import Evaluation
+from saea.record import Evaluation
 
 VARIABLES = {
     "a": Real(-9, 9),
@@ -103,8 +103,8 @@ def test_what_names_only_variables_is_a_rule():
     assert [rule.label for rule in problem.domain.rules] == ["cost <= 4", "constraint_3"]
     assert problem.outputs == ("f", "y")
     assert problem.allows(DESIGN) == "it breaks the rule 'cost <= 4'"
-    assert problem.fault(DESIGN, {"f": 1.0}) == "missing output 'y'"
-    assert problem.fault(DESIGN, {"f": np.nan, "y": 1}) == "f is nan"
+    assert problem.fault(DESIGN, {"f": 1.0}).reason == "missing output 'y'"
+    assert problem.fault(DESIGN, {"f": np.nan, "y": 1}).reason == "f is nan"
 
 
 def test_an_objective_that_looks_like_an_expression_may_be_an_output():
@@ -137,7 +137,7 @@ def test_the_front_holds_only_whole_feasible_runs_within_the_bounds():
 
 def test_a_function_that_breaks_says_why():
     problem = Problem(VARIABLES, {"f": "min"}, [lambda row: row["y"] - "5"])
-    assert "TypeError: unsupported operand" in problem.fault(DESIGN, {"f": 0.0, "y": 1.0})
+    assert "TypeError: unsupported operand" in problem.fault(DESIGN, {"f": 0.0, "y": 1.0}).reason
     problem = Problem(VARIABLES, {"f": "min"}, [lambda row: row["a"] != 1 or row["y"] < 0])
     with pytest.raises(InputError, match="reads the output 'y' only now and then"):
         problem.allows(DESIGN)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 import saea
-from saea.problem.evaluation import Evaluation
+from saea.record import Evaluation
 
 
 def of(rows, objectives=None, constraints=(), **details):

@@ -8,10 +8,9 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import saea
-from saea.problem.evaluation import Evaluation
+from saea.record import Evaluation, Refit
 from saea.report import plots
 from saea.report.page import Panel, Section, write_page
-from saea.search.memory import Refit
 from tests.report.studies import bracket, of, sphere
 
 CHROMIUM = (

@@ -4,7 +4,7 @@ import pytest
 
 from saea.report import plots
 from saea.report.page import write_page
-from saea.report.text import percent, show
+from saea.text import percent, show
 
 
 def test_convergence_draws_the_median_between_the_quartiles():

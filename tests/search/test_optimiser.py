@@ -6,7 +6,7 @@ import pytest
 
 from saea import Binary, Choice, InputError, Integer, Objective, Problem, Real, Settings
 from saea.problem.assessment import assess
-from saea.problem.evaluation import Evaluation
+from saea.record import Evaluation
 from saea.search.archive import Archive
 from saea.search.optimiser import Optimiser
 from saea.search.prediction import Predictor

@@ -1,0 +1,164 @@
+"""Optimise in one call."""
+
+import signal
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TextIO
+
+import numpy as np
+
+from saea.api.result import Result
+from saea.api.study import PathLike, Study
+from saea.backends.workers import as_simulator
+from saea.coordinator.loop import NO_BUDGET, Loop
+from saea.coordinator.options import Options
+from saea.coordinator.terminal import notify
+from saea.coordinator.trouble import SetupError
+from saea.errors import InputError
+from saea.history.changes import OnChange
+from saea.problem import adapters
+from saea.problem.problem import Problem
+from saea.search.settings import Settings
+from saea.text import count
+
+_FORMS = (
+    "minimize(simulate, saea.Problem(...), budget=...), minimize(fun, bounds=[(0, 1), ...], "
+    "n_obj=2, budget=...) or minimize(pymoo_problem, budget=...)"
+)
+
+
+def minimize(
+    fun: Any,
+    problem: Problem | None = None,
+    *,
+    budget: int | None = None,
+    bounds: Any = None,
+    n_obj: int | None = None,
+    n_constr: int = 0,
+    seed: int | None = None,
+    method: str | None = None,
+    settings: Settings | Mapping[str, Any] | None = None,
+    initial: Any = None,
+    path: PathLike | None = None,
+    previous: Mapping[str, Any] | None = None,
+    on_change: OnChange | None = None,
+    workers: int | None = None,
+    executor: Any = None,
+    batch: bool | int = False,
+    timeout: float | None = None,
+    retries: int = 0,
+    patience: int | None = None,
+    max_time: Any = None,
+    progress: bool | TextIO | None = None,
+) -> Result:
+    """Spend `budget` true evaluations on finding the best trade-offs.
+
+    `fun` is a simulator from a dict of variables to a dict of outputs, with a `problem`; or a
+    function from an array to `n_obj` objectives and `n_constr` constraints, with `bounds`; or a
+    pymoo problem.
+
+    budget: the study's total, failed runs included. On a stored study, a larger one extends it.
+    seed, method, settings, previous, on_change: as for `Study`. The method is "saea" (the
+        default), "saea-classic" or "nsga2".
+    initial: designs to run first, or earlier results: dicts, an array, a DataFrame or a file.
+    path: the study's file. The same call resumes it.
+    workers, executor: how many runs at once, and a concurrent.futures.Executor or Dask client.
+    batch: wait for each round of runs, so that a parallel study repeats exactly. True takes
+        rounds of `workers`; a number gives their size.
+    timeout: seconds after which one run is ended and has failed.
+    retries: how often to repeat a failed run before blaming its design.
+    patience: how many failures in a row cast doubt on the set-up; by default, an unlikely number.
+    max_time: seconds, or text such as "8h", after which no new run starts.
+    progress: by default, a bar for a long run on a terminal. True also writes lines to a log.
+
+    Raises SetupError if the simulator cannot work. On Ctrl-C, returns what there is if there is
+    no `path`, and otherwise raises KeyboardInterrupt. Either exception has the `result` so far.
+    """
+    simulate, problem = _form(fun, problem, bounds, n_obj, n_constr)
+    simulator = as_simulator(simulate, timeout)
+    if budget is None and not (path and Path(path).expanduser().exists()):
+        raise InputError(NO_BUDGET)
+    options = Options(workers, executor, batch, retries, max_time, patience, progress)
+    with Study(
+        problem,
+        path,
+        seed=seed,
+        method=method,
+        settings=settings,
+        budget=budget,
+        previous=previous,
+        fingerprint=None if path is None else simulator.fingerprint(),
+        on_change=on_change,
+    ) as study:
+        if initial is not None:
+            for note in study.add(_table(initial, problem)).notes:
+                notify(note)
+        loop = Loop(study, simulator, options)
+        try:
+            loop.run(simulate.many if adapters.is_pymoo(fun) else None)
+            _report_end(study, loop)
+        except BaseException as error:
+            if isinstance(error, SetupError):
+                way_on = _way_on(study, loop, "Once it is mended, go on", "error.result")
+                error.args = (f"{error}\n{way_on}",)
+            with suppress(AttributeError):
+                error.result = study.result()  # type: ignore[attr-defined]
+            raise
+        result = study.result()
+        result.interrupted = loop.signal is not None
+        return result
+
+
+def _form(fun: Any, problem: Any, bounds: Any, n_obj: Any, n_constr: Any) -> tuple[Any, Problem]:
+    arrays = bounds is not None or n_obj is not None or n_constr != 0
+    if adapters.is_pymoo(fun) and problem is None and not arrays:
+        return adapters.from_pymoo(fun)
+    if isinstance(problem, Problem) and not arrays:
+        return fun, problem
+    if callable(fun) and problem is None and bounds is not None:
+        if n_obj is None:
+            raise InputError("give n_obj: how many of the values that fun returns are objectives")
+        return adapters.from_arrays(fun, bounds, n_obj, n_constr)
+    raise InputError(f"these arguments fit none of the three forms: {_FORMS}")
+
+
+def _table(initial: Any, problem: Problem) -> Any:
+    """What `Study.add` takes. Rows of values are designs, in the order of the variables."""
+    if isinstance(initial, Mapping):
+        return [initial]
+    if not isinstance(initial, list | tuple | np.ndarray):
+        return initial
+    if all(isinstance(row, Mapping) for row in initial):
+        return list(initial)
+    rows = np.atleast_2d(np.array(initial, dtype=object))
+    if rows.shape[1:] != (len(problem.variables),):
+        raise InputError(
+            f"each initial design needs {count(len(problem.variables), 'value')}, one for each "
+            f"variable; got the shape {rows.shape}"
+        )
+    return [dict(zip(problem.variables, row, strict=True)) for row in rows.tolist()]
+
+
+def _report_end(study: Study, loop: Loop) -> None:
+    """Say why a study ended short of its budget, and pass a signal on."""
+    ledger = study.ledger
+    if loop.signal == signal.SIGTERM and ledger.done:
+        loop.keep_recovery()  # the process is about to end
+    if loop.signal or ledger.done < ledger.meta["budget"]:
+        way_on = "" if loop.exhausted else f" {_way_on(study, loop, 'Go on')}"
+        notify(f"{ledger.meta['stopped']} {ledger.done} of {ledger.meta['budget']} done.{way_on}")
+    if loop.signal == signal.SIGTERM:
+        raise SystemExit(128 + signal.SIGTERM)
+    if loop.signal and study.path:
+        raise KeyboardInterrupt
+
+
+def _way_on(study: Study, loop: Loop, go_on: str, result: str = "result") -> str:
+    if study.path:
+        return f"{go_on} with the same call; the results are in {study.path}."
+    if loop.recovery:
+        return f"{go_on} by adding path={str(loop.recovery)!r} to the call."
+    if not study.ledger.done:
+        return f"{go_on} with the same call."
+    return f"{go_on} with initial={result}.evaluations and the rest of the budget."

@@ -1,0 +1,129 @@
+"""Worker processes for a Python function, one design each at a time.
+
+They are plain subprocesses in sessions of their own. So one can die without its neighbours, Ctrl-C
+does not reach them, they start inside Dask's daemons, and they inherit the environment unchanged.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from math import inf
+from multiprocessing.connection import Pipe
+from pathlib import Path
+from threading import Event, Lock
+
+from saea.backends import supervisor
+from saea.backends.tickets import Ticket
+from saea.record import Design
+from saea.simulators.outcome import Outcome, killed, timed_out
+from saea.simulators.parcel import Parcel
+
+_START = "import sys; sys.path[:] = sys.argv[3:]; from saea.backends.serve import serve; serve()"
+
+
+class Processes:
+    """Starts a worker for each thread that finds none idle."""
+
+    def __init__(self, parcel: Parcel, timeout: float | None, cwd: Path | None) -> None:
+        self._setup = parcel, timeout, cwd
+        self._lock = Lock()
+        self._idle: list[_Worker] = []
+        self._closed = Event()
+
+    def attempt(self, design: Design, ticket: Ticket) -> Outcome:
+        with self._lock:
+            worker = self._idle.pop() if self._idle else None
+        if worker and worker.process.poll() is not None:  # it died idle, at no design's cost
+            worker.end()
+            worker = None
+        worker = worker or _Worker(*self._setup, self._closed)
+        outcome = worker.attempt(design, ticket)
+        with self._lock:
+            if reusable := worker.process.returncode is None and not self._closed.is_set():
+                self._idle.append(worker)
+        if not reusable:
+            worker.end()
+        return outcome
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed.set()  # the thread that waits on a busy worker ends it
+            idle, self._idle = self._idle, []
+        for worker in idle:
+            worker.pipe.close()
+        for worker in idle:  # let each run its exit handlers
+            with suppress(subprocess.TimeoutExpired):
+                worker.process.wait(supervisor.GRACE)
+            worker.end()
+
+
+class _Worker:
+    """The coordinator's end of one process."""
+
+    def __init__(
+        self, parcel: Parcel, timeout: float | None, cwd: Path | None, closed: Event
+    ) -> None:
+        self._greeting: tuple[Parcel, float | None, list[str]] | None = parcel, timeout, sys.argv
+        self._timeout, self._closed = timeout, closed
+        self._crash_log = tempfile.TemporaryFile()  # noqa: SIM115
+        self.pipe, theirs = Pipe()
+        with theirs:
+            files = theirs.fileno(), self._crash_log.fileno()
+            self.process = subprocess.Popen(
+                [sys.executable, "-c", _START, *map(str, files), *map(os.path.abspath, sys.path)],
+                stdin=subprocess.DEVNULL,
+                cwd=cwd if cwd and cwd.is_dir() else None,
+                pass_fds=files,
+                start_new_session=True,
+            )
+
+    def attempt(self, design: Design, ticket: Ticket) -> Outcome:
+        started = inf  # imports are not on the design's clock
+        with suppress(EOFError, OSError):
+            if self._greeting:
+                self.pipe.send(self._greeting)
+                if (answer := self._receive(inf)).kind != "ok":
+                    self._kill()
+                    return answer
+                self._greeting = None
+            started = time.monotonic()
+            self.pipe.send((design, ticket))
+            return self._receive(started + (self._timeout or inf))
+        seconds = max(time.monotonic() - started, 0)
+        self._kill()
+        if receipt := ticket.follow():  # it finished just before it died
+            return Outcome(**receipt)
+        self._crash_log.seek(0)
+        message = self._crash_log.read(4000).decode(errors="replace").strip()
+        kind, reason = "failed", f"the function ended its process (exit {self.process.returncode})"
+        if seconds >= (self._timeout or inf):  # so the signal that ended it was ours
+            reason = timed_out(self._timeout)
+        elif self.process.returncode < 0:
+            kind, reason = killed("the worker process", -self.process.returncode)
+        if kind == "trouble":
+            return Outcome("trouble", {}, reason, message, seconds=seconds)
+        if self._greeting:
+            return Outcome("broken", {}, f"while it was being loaded, {reason}", message)
+        return Outcome("failed", {}, reason, message, seconds=seconds)
+
+    def _receive(self, deadline: float) -> Outcome:
+        """Raises EOFError when none will come. A process that it forked may hold the pipe open."""
+        while not self.pipe.poll(max(min(supervisor.BEAT, deadline - time.monotonic()), 0)):
+            over = self._closed.is_set() or time.monotonic() >= deadline
+            if over or self.process.poll() is not None:
+                raise EOFError
+        return self.pipe.recv()
+
+    def _kill(self) -> None:
+        with suppress(subprocess.TimeoutExpired):  # one that is dying keeps its own exit status
+            self.process.wait(0.05)
+        supervisor.end_tree(self.process.pid)
+        self.process.wait()
+
+    def end(self) -> None:
+        self._kill()
+        self.pipe.close()
+        self._crash_log.close()

@@ -1,0 +1,93 @@
+"""The life of a worker process; processes.py is the other end.
+
+When its coordinator dies, a worker finishes the design in hand if there is a ticket to leave the
+result on, within the timeout. Then it exits.
+"""
+
+import faulthandler
+import os
+import signal
+import sys
+import time
+from contextlib import suppress
+from dataclasses import asdict
+from multiprocessing.connection import Connection
+from threading import Lock, Thread
+
+from saea.backends import supervisor
+from saea.backends.tickets import Ticket
+from saea.errors import SaeaError
+from saea.record import Design
+from saea.simulators.function import call, raised
+from saea.simulators.outcome import Outcome, timed_out
+from saea.simulators.parcel import Parcel
+
+
+def serve() -> None:
+    pipe, crash_log = Connection(int(sys.argv[1])), int(sys.argv[2])
+    for number in (pipe.fileno(), crash_log):
+        os.set_inheritable(number, False)
+    faulthandler.enable(crash_log, all_threads=False)
+    supervisor.adopt_orphans()
+    worker = _Worker()
+    with suppress(EOFError, OSError):  # the coordinator is gone, perhaps in mid-message
+        parcel, timeout, sys.argv = pipe.recv()
+        try:
+            parcel.open()
+        except SaeaError as error:
+            return pipe.send(raised(error))
+        pipe.send(Outcome("ok"))
+        while True:
+            pipe.send(worker.run(parcel, timeout, *pipe.recv()))
+    if worker.orphaned:
+        supervisor.end_tree(os.getpid())
+    return None
+
+
+class _Worker:
+    def __init__(self) -> None:
+        self._coordinator = os.getppid()
+        self._lock = Lock()  # the patrol takes it for good, so that a run it ends has no result
+        self._job: tuple[Ticket, float | None, float] | None = None
+        self._null = os.open(os.devnull, os.O_WRONLY)
+        Thread(target=self._patrol, daemon=True).start()
+
+    @property
+    def orphaned(self) -> bool:
+        return os.getppid() != self._coordinator
+
+    def run(self, parcel: Parcel, timeout: float | None, design: Design, ticket: Ticket) -> Outcome:
+        self._job = ticket, timeout, time.monotonic()
+        if timeout:  # the last resort, for compiled code that lets no other thread run
+            late = timeout + 4 * supervisor.GRACE
+            faulthandler.dump_traceback_later(late, exit=True, file=self._null)
+        try:
+            with ticket.held():
+                outcome = call(parcel.open(), design)
+                with self._lock:
+                    ticket.publish(asdict(outcome))
+                    self._job = None
+        except OSError as error:
+            outcome = Outcome("trouble", reason=f"cannot prepare the run: {error}")
+        self._job = None
+        faulthandler.cancel_dump_traceback_later()
+        with suppress(OSError):
+            sys.stdout.flush()
+        return outcome
+
+    def _patrol(self) -> None:
+        while True:
+            time.sleep(supervisor.BEAT)
+            with self._lock:
+                if self.orphaned and not self._worth_finishing():
+                    supervisor.end_tree(os.getpid())
+                    os.kill(os.getpid(), signal.SIGKILL)
+
+    def _worth_finishing(self) -> bool:
+        if not self._job:
+            return False
+        ticket, timeout, started = self._job
+        if timeout and (seconds := time.monotonic() - started) > timeout:
+            ticket.publish(asdict(Outcome("failed", reason=timed_out(timeout), seconds=seconds)))
+            return False
+        return bool(ticket.runs) and ticket.wanted

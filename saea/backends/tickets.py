@@ -1,0 +1,138 @@
+"""Hand a run from one coordinator to the next, through files.
+
+A ticket is a path in RUNS/.pending, named for the design, the attempt and the simulator:
+
+    TICKET.wanted   made by the coordinator; the run ends when it is gone
+    TICKET.owner    "host pid time" of the process in charge, which touches it as a sign of life
+    TICKET.receipt  JSON, written in one step when the run ends
+
+The coordinator deletes them once the outcome is in the store.
+"""
+
+import json
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from threading import Event, Thread
+from typing import Any
+
+from saea.backends import supervisor
+from saea.simulators.assets import digest
+from saea.simulators.outcome import PENDING
+
+SILENCE = 90.0  # an owner on another host is dead after this long; NFS caches times for 60 s
+
+
+@dataclass(frozen=True, slots=True)
+class Ticket:
+    """`runs` is None when nothing is kept on disk."""
+
+    id: int
+    runs: Path | None = None
+    key: str = ""
+
+    @classmethod
+    def of(cls, id: int, runs: Path | None, *identity: Any) -> "Ticket":
+        return cls(id, runs, digest(json.dumps(identity, sort_keys=True, default=str)))
+
+    @property
+    def path(self) -> str:
+        return str(self.runs / PENDING / f"{self.id}-{self.key}") if self.runs else ""
+
+    def _file(self, suffix: str) -> Path:
+        return Path(f"{self.path}.{suffix}")
+
+    def issue(self) -> None:
+        """Ask for this run, and withdraw any other that was asked for under its id."""
+        if self.runs:
+            (self.runs / PENDING).mkdir(parents=True, exist_ok=True)
+            self._remove(but=self.key)
+            self._file("wanted").touch()
+
+    def cancel(self) -> None:
+        """End the run if it is still going. A receipt stays to be collected."""
+        if self.runs:
+            self._file("wanted").unlink(missing_ok=True)
+
+    def discard(self) -> None:
+        """Delete every ticket with this id."""
+        with suppress(OSError):
+            self._remove(but=None)
+
+    def _remove(self, but: str | None) -> None:
+        for file in (self.runs / PENDING).glob(f"{self.id}-*") if self.runs else ():
+            if file.stem != f"{self.id}-{but}":
+                file.unlink(missing_ok=True)
+
+    def reset(self) -> None:
+        """Forget an attempt that came to nothing."""
+        for suffix in ("receipt", "owner") if self.runs else ():
+            self._file(suffix).unlink(missing_ok=True)
+
+    @property
+    def wanted(self) -> bool:
+        return not self.runs or self._file("wanted").exists()
+
+    def follow(self) -> dict[str, Any] | None:
+        """Wait while a live process owns the ticket, then return its receipt if it left one."""
+        if not self.runs:
+            return None
+        touched, heard = 0, time.monotonic()
+        while not self._file("receipt").exists():
+            try:
+                owner = self._file("owner").read_text().split()
+                if touched != (touched := self._file("owner").stat().st_mtime_ns):
+                    heard = time.monotonic()
+            except FileNotFoundError:
+                break
+            here = len(owner) == 3 and owner[0] == os.uname().nodename
+            alive = self._alive(int(owner[1]), float(owner[2])) if here else None
+            if alive is False or (alive is None and time.monotonic() - heard > SILENCE):
+                break
+            time.sleep(supervisor.BEAT)
+        try:
+            return json.loads(self._file("receipt").read_bytes())
+        except (FileNotFoundError, ValueError):  # a power cut can leave it empty
+            return None
+
+    def _alive(self, pid: int, since: float) -> bool | None:
+        """Whether the owner lives, if that can be told. A dead one's solver is ended."""
+        import psutil
+
+        with suppress(psutil.Error):
+            process = psutil.Process(pid)
+            if process.create_time() > since + 1:  # a new holder of the number, or a new clock
+                return None
+            if process.status() != psutil.STATUS_ZOMBIE:
+                return True
+        supervisor.end_tree(pid, inside=os.path.realpath(self.runs or "/nowhere"))
+        return False
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Own the ticket while this process does the work."""
+        if not self.runs:
+            yield
+            return
+
+        def keep_beating() -> None:
+            while not done.wait(supervisor.BEAT):
+                supervisor.beat(self.path)
+
+        supervisor.claim(self.path)
+        done = Event()
+        Thread(target=keep_beating, daemon=True).start()
+        try:
+            yield
+        finally:
+            done.set()
+            self._file("owner").unlink(missing_ok=True)
+
+    def publish(self, receipt: dict[str, Any]) -> None:
+        """Leave a receipt if the disk allows. A live coordinator gets the outcome without it."""
+        if self.runs:
+            with suppress(OSError):
+                supervisor.publish(self.path, json.dumps(receipt))

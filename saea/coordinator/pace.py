@@ -1,0 +1,38 @@
+"""How fast a sitting goes, and how long it still needs."""
+
+import math
+import time
+
+from saea.history.history import Ledger
+
+
+class Pace:
+    """All times are in seconds."""
+
+    def __init__(self, ledger: Ledger, max_time: float | None) -> None:
+        self._ledger = ledger
+        self._started, self._done_before = time.monotonic(), ledger.done
+        self._deadline = self._started + (max_time or math.inf)
+        self._cost_before = sum(run.seconds for run in ledger.runs.values() if not run.added)
+        self.cost = 0.0  # of the simulator's work in this sitting
+        self.last_run = math.inf
+
+    def paid(self, seconds: float, runs: int = 1) -> None:
+        self.cost += seconds
+        self.last_run = seconds / runs
+
+    @property
+    def overdue(self) -> bool:
+        return time.monotonic() >= self._deadline
+
+    @property
+    def typical_run(self) -> float:
+        return (self._cost_before + self.cost) / max(self._ledger.done, 1)
+
+    def left(self, budget: int, workers: int) -> float | None:
+        now, done = time.monotonic(), self._ledger.done
+        if done - self._done_before >= 4 * workers:  # so the runs under way hardly bias the rate
+            left = (budget - done) * (now - self._started) / (done - self._done_before)
+        else:
+            left = math.ceil((budget - done) / workers) * self.typical_run
+        return max(min(left, self._deadline - now), 0) or None

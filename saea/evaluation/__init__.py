@@ -1,1 +1,0 @@
-"""Workers, external commands, templates and output readers."""

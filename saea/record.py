@@ -1,0 +1,66 @@
+"""The words of a study. All other code speaks in these types.
+
+Trial       a design, and why it was chosen
+Run         one attempt at a trial, under one load case and fidelity
+Evaluation  what a trial's runs come to for the problem: a row of `result.evaluations`
+"""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+Design = dict[str, Any]  # a value for each variable
+Outputs = dict[str, Any]  # what a simulator gave, by name
+
+# The columns that every table of evaluations has, beside the user's own.
+RESERVED = ("id", "origin", "status", "feasible", "reason")
+
+
+class Status(StrEnum):
+    QUEUED = "queued"  # first in line, and free until it goes out. Evaluations show it as pending.
+    PENDING = "pending"
+    OK = "ok"
+    FAILED = "failed"
+
+
+class Cause(StrEnum):
+    """Why a run failed. Code goes by this, and people by the `reason` beside it."""
+
+    ERROR = "error"  # the design's: an exception, a crash, a timeout, or the user's word
+    MISSING = "missing"  # it ended well, but without an output that the problem needs
+    INVALID = "invalid"  # it ended well, but such an output is no finite number
+    BUG = "bug"  # it looks like a mistake in the user's code, such as a NameError
+    MACHINE = "machine"  # a lost worker or a full disk: worth another try
+    SETUP = "setup"  # no design can work until the user mends something
+    EXCLUDED = "excluded"  # the user retracted the result
+
+
+class Failure(NamedTuple):
+    cause: Cause
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Evaluation:
+    """A trial and what came of it, in the user's names and units. A failure may have outputs."""
+
+    id: int
+    design: Design
+    outputs: Outputs = field(default_factory=dict)
+    status: Status = Status.PENDING
+    origin: str = ""
+    reason: str = ""
+    added: bool = False  # an earlier result, which does not count against the budget
+    folder: str = ""
+    seconds: float = 0.0
+    cause: Cause | None = None
+
+
+@dataclass(frozen=True)
+class Refit:
+    """One validation of one response's model."""
+
+    evaluations: int  # how many were finished
+    response: str
+    error: float  # MSE over the variance
+    passed: bool

@@ -1,0 +1,1 @@
+"""What the evaluations show: the front, a design to pick, diagnostics and predictions."""

@@ -1,0 +1,164 @@
+"""Choosing one design from the front: its knee, or by weights, under further limits.
+
+Z  (n, m)  objectives scaled over the front, from 0 (its best) to 1 (its worst). Units and
+           directions are gone from Z, so they cannot sway a choice.
+"""
+
+import ast
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from saea.checks import finite
+from saea.errors import InputError, SaeaError
+from saea.problem.assessment import nondominated
+from saea.problem.constraints import Limit, read_constraint
+from saea.problem.frame import CandidateFrame
+from saea.problem.problem import Constraint
+from saea.problem.quantities import Function
+from saea.problem.variables import Array, Mask
+from saea.text import count, listing, show
+
+if TYPE_CHECKING:
+    from saea.api.result import Result
+
+Weights = Mapping[str, float] | Sequence[float] | None
+Where = Constraint | Iterable[Constraint] | None
+
+BULGE = 0.05  # a front that bends less than this, in Z, is straight for practical purposes
+END = 0.9  # a design this far along any objective is an end of the front, not a knee
+TIE = 1e-9  # scores this close are equal, so that a change of units cannot break a tie
+
+
+class NothingToPick(SaeaError):
+    """No evaluated design is feasible, or none meets the further limits."""
+
+
+@dataclass(frozen=True)
+class Pick:
+    row: int  # of the evaluations
+    why: str
+
+
+def choose(result: "Result", weights: Weights = None, where: Where = None) -> Pick:
+    """The best compromise among the feasible evaluations that meet `where`."""
+    names, objectives = list(result.problem.objectives), result.problem.objectives.values()
+    shares = None if weights is None else _shares(weights, names)
+    F, allowed = result.assessment.F, _allowed(result, where)
+    worst = [np.inf if one.worst is None else one.sign * one.worst for one in objectives]
+    wanted = allowed & (worst >= F).all(axis=1)
+    rows = np.flatnonzero(wanted if wanted.any() else allowed)
+    rows = rows[nondominated(F[rows], keep_equal=True)]
+    span = np.ptp(F[rows], axis=0)
+    Z = (F[rows] - F[rows].min(axis=0)) / np.where(span > 0, span, 1)
+    among = count(len(rows), "best design")
+    if len(names) == 1:
+        best, why = 0, f"the best {names[0]} of {count(int(allowed.sum()), 'feasible run')}"
+    elif not span.any():
+        best, why = 0, "no other feasible run is better in any objective"
+    elif shares is not None:
+        best, why = _balanced(Z, shares), f"the closest match to the weights among the {among}"
+    elif (knee := _knee(Z)) is not None:
+        best, why = knee, f"the knee of the {among}, past which a small gain costs a lot"
+    else:
+        best, why = _balanced(Z, np.ones(len(names))), f"the most balanced of the {among}"
+    if (allowed != result.assessment.feasible).any():
+        why += ", within the given limits"
+    if not wanted.any():
+        why += "; none lies in the region of interest"
+    return Pick(int(rows[best]), why)
+
+
+def _knee(Z: Array) -> int | None:
+    """The design that bulges furthest towards the ideal; None on a straight or concave front."""
+    total = Z.sum(axis=1)
+    knee = _least(total, Z.max(axis=1))
+    ends = [_least(column, total) for column in Z.T if column.any()]
+    level = total[ends].min()
+    # Past two objectives the ends lie anywhere on the rim, so the middle must bulge as well.
+    if len(ends) > 2 and total[_balanced(Z, np.ones(Z.shape[1]))] > level:
+        return None
+    return knee if level - total[knee] > BULGE and Z[knee].max() < END else None
+
+
+def _balanced(Z: Array, weights: Array) -> int:
+    """The smallest weighted shortfall. Unlike a weighted sum, it reaches concave parts too."""
+    return _least((Z * weights).max(axis=1), Z.sum(axis=1))
+
+
+def _least(*scores: Array) -> int:
+    """The lowest first score; ties go to the next score, and at last to the earliest run."""
+    rows = np.arange(len(scores[0]))
+    for score in scores:
+        rows = rows[score[rows] <= score[rows].min() + TIE]
+    return int(rows[0])
+
+
+def _shares(weights: Mapping[str, float] | Sequence[float], names: list[str]) -> Array:
+    expected = f"The objectives are {listing(names, len(names))}"
+    if isinstance(weights, str) or not isinstance(weights, Iterable):
+        raise InputError(f"weights are a dict such as {{{names[0]!r}: 2}}, got {weights!r}")
+    if hasattr(weights, "keys"):
+        named = dict(weights)
+        if unknown := [name for name in named if name not in names]:
+            raise InputError(f"{unknown[0]!r} has a weight but is no objective. {expected}")
+        weights = [named.get(name, 0) for name in names]
+    shares = np.array([finite(weight, "a weight") for weight in weights])
+    if len(shares) != len(names):
+        raise InputError(f"expected a weight per objective, got {len(shares)}. {expected}")
+    if shares.min() < 0 or not shares.any():
+        raise InputError(
+            f"weights say how much each objective matters, whatever its direction: none may be "
+            f"negative and one must be above zero, got {listing(map(show, shares), len(names))}"
+        )
+    return shares / shares.max()
+
+
+def _allowed(result: "Result", where: Where) -> Mask:
+    """The feasible runs that meet every further limit."""
+    feasible = result.assessment.feasible
+    if not feasible.any():
+        raise NothingToPick(f"There is nothing to pick. {result.why_no_front()}")
+    if where is None:
+        return feasible
+    rows = np.flatnonzero(feasible)
+    columns = {name: np.fromiter(one, object)[rows] for name, one in result.columns.items()}
+    frame, met = CandidateFrame(columns, len(rows)), np.ones(len(rows), dtype=bool)
+    givens = [where] if isinstance(where, str) or not isinstance(where, Iterable) else where
+    for limit in [limit for given in givens for limit in _limits(result, given, int(rows[0]))]:
+        if unknown := [name for name in limit.quantity.outputs if name not in columns]:
+            raise InputError(
+                f"{limit.label!r} names {unknown[0]!r}, which is not in the results. "
+                f"They hold {listing(columns, 40)}"
+            )
+        values = limit.quantity(frame)
+        margins = np.where(met, limit.margin(values), np.nan)
+        if not (margins <= 0).any():
+            others = "" if met.all() else " together with the limits before it"
+            nearest = ""
+            if getattr(limit.quantity, "plain", False) and np.isfinite(margins).any():
+                i = np.nanargmin(margins)
+                nearest = (
+                    f" The nearest is run {columns['id'][i]}, with "
+                    f"{limit.quantity.text} = {show(values[i], 6)}."
+                )
+            raise NothingToPick(
+                f"No feasible run meets {limit.label!r}{others}.{nearest} Loosen the limit, or add "
+                "it to the study's constraints and run on."
+            )
+        met = margins <= 0
+    return np.isin(np.arange(len(feasible)), rows[met])
+
+
+def _limits(result: "Result", given: Constraint, row: int) -> list[Limit]:
+    if callable(given):
+        label = getattr(given, "__name__", "where")
+        return [Limit(label, Function(given, label, [result.row(row)]))]
+    if not isinstance(given, str):
+        raise InputError(f"where takes text such as 'mass <= 5' or a function, got {given!r}")
+    variables = result.problem.variables
+    defined: dict[str, ast.expr] = {"pi": ast.Constant(np.pi)}
+    defined |= {name: ast.Name(name) for name in result.columns}
+    return read_constraint(given.strip(), variables, defined)

@@ -1,0 +1,48 @@
+"""Evaluations as named columns: the one layout behind tables, exports, picks and the page."""
+
+import math
+from collections.abc import Sequence
+from itertools import chain
+from typing import Any
+
+from saea.problem.problem import Problem
+from saea.problem.variables import Array, Mask
+from saea.record import RESERVED, Evaluation
+
+Columns = dict[str, list[Any]]
+
+
+def tabulate(
+    problem: Problem, records: Sequence[Evaluation], objectives: Array, feasible: Mask
+) -> Columns:
+    """`id`, the variables, objectives and other outputs, then the rest of `RESERVED`.
+
+    Values are native, and None where absent. An output whose name is taken is `output.NAME`.
+    """
+    designs, outputs = [one.design for one in records], [one.outputs for one in records]
+    columns: Columns = {"id": [one.id for one in records]}
+    columns |= {name: [design[name] for design in designs] for name in problem.variables}
+    shown = set()  # outputs that are objectives
+    for (name, objective), values in zip(problem.objectives.items(), objectives.T, strict=True):
+        if name in columns:
+            continue
+        columns[name] = [None if math.isnan(value) else value for value in values.tolist()]
+        if objective.expression in (None, name):
+            shown.add(name)
+            pairs = zip((row.get(name) for row in outputs), columns[name], strict=True)
+            columns[name] = [given if type(given) is int else value for given, value in pairs]
+    given_names = dict.fromkeys(chain.from_iterable(outputs))
+    needed = [name for goal in problem.goals if not goal.alias for name in goal.outputs]
+    needed += [name for limit in problem.limits for name in limit.quantity.outputs]
+    for name in dict.fromkeys([*needed, *given_names]):
+        if name not in shown:
+            title = name
+            while title in columns or title in RESERVED or (title != name and title in given_names):
+                title = f"output.{title}"
+            columns[title] = [row.get(name) for row in outputs]
+    return columns | {
+        "origin": [one.origin for one in records],
+        "status": [str(one.status) for one in records],
+        "feasible": feasible.tolist(),
+        "reason": [one.reason for one in records],
+    }

@@ -1,0 +1,48 @@
+"""The models' guesses as a table, in columns that cannot be mistaken for measurements."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from saea.errors import InputError
+from saea.problem.problem import Problem
+from saea.record import Design
+
+if TYPE_CHECKING:
+    from saea.api.result import Result
+
+
+def predict(result: "Result", designs: Any) -> pd.DataFrame:
+    checked = _designs(result.problem, designs)
+    guess = result.predictor.predict(checked)
+    columns: dict[str, Any] = {}
+    for j, name in enumerate(result.predictor.responses):
+        columns[f"{name}_predicted"] = guess.mean[:, j]
+        columns[f"{name}_low"] = guess.low[:, j]
+        columns[f"{name}_high"] = guess.high[:, j]
+        columns[f"{name}_trusted"] = guess.near & guess.valid[j]
+    columns |= {"near": guess.near, "trusted": guess.near & guess.valid.all()}
+    return pd.DataFrame(columns, index=designs.index if isinstance(designs, pd.DataFrame) else None)
+
+
+def _designs(problem: Problem, given: Any) -> list[Design]:
+    if isinstance(given, pd.DataFrame):
+        given = given.to_dict("records")
+    elif isinstance(given, Mapping | pd.Series) or not np.iterable(given):
+        given = [given]
+    rows = list(given)
+    if rows and all(np.isscalar(row) or row is None for row in rows):
+        rows = [[row] for row in rows] if len(problem.variables) == 1 else [rows]
+    return [problem.design(_named(problem, row)) for row in rows]
+
+
+def _named(problem: Problem, row: Any) -> Mapping[str, Any]:
+    if isinstance(row, Mapping | pd.Series):
+        return dict(row)
+    if not np.iterable(row) or len(row) != len(problem.variables):  # type: ignore[arg-type]
+        raise InputError(
+            f"a design is a dict, or the values of {', '.join(problem.variables)}; got {row!r}"
+        )
+    return dict(zip(problem.variables, row, strict=True))

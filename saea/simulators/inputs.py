@@ -1,0 +1,213 @@
+"""What goes into a run: the command line, templates, support files and scripts."""
+
+import os
+import re
+import shlex
+import shutil
+import sys
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from math import inf
+from pathlib import Path
+from typing import Any
+
+from saea.checks import suggestion
+from saea.errors import InputError
+from saea.simulators import templates as fills
+from saea.simulators.assets import Asset, digest, files_in
+from saea.simulators.source import local_imports
+
+LOGS = ("stdout.log", "stderr.log")
+DESIGN_FILE = "design.json"
+_SCRIPTS = ".bash .csh .jar .jl .js .ksh .lua .m .pl .ps1 .py .r .rb .sh .tcl .wls .zsh"
+# What a wildcard must not catch: hidden files, and a study's own, which change as it runs.
+_OURS = re.compile(r"^\.|\.(runs|db|db[-.]\w+|html|toml)$")
+_OPERATOR = re.compile(r"\d?[<>|&]+\d?")
+_SHELL_SYNTAX = re.compile(r"""\{\{.*?\}\}|\\.|'[^']*'|"(?:\\.|[^"\\])*"|([<>|&;]+|\$[\w({]+)""")
+
+
+def _words(line: str, operators: bool) -> list[str]:
+    """Split as a shell would. With `operators`, | and > are words even with no space around."""
+    line = re.sub(r"\{\{\s*([^{}]*?)\s*\}\}", r"{{\1}}", line)
+    lexer = shlex.shlex(line, posix=True, punctuation_chars=operators and "<>|&;")
+    lexer.whitespace_split, lexer.commenters = True, ""
+    return list(lexer)
+
+
+def split(command: str | Sequence[Any], shell: bool) -> list[str]:
+    """The command as arguments; for a shell, as one script."""
+    listed = isinstance(command, list | tuple)
+    if not all(isinstance(x, str | int | float | Path) for x in (command if listed else [command])):
+        raise InputError(f'command: expected a list such as ["solver", "deck"], not {command!r}.')
+    command = command if listed else str(command)
+    if shell:
+        if not isinstance(command, str) and len(command) != 1:
+            raise InputError('command: with shell = true, give one string: "solver in > out".')
+        return [command if isinstance(command, str) else str(command[0])]
+    try:
+        words = _words(command, False) if isinstance(command, str) else list(map(str, command))
+    except ValueError as error:
+        raise InputError(f"command: {str(error).lower()} in {command!r}.") from None
+    if not words or not words[0].strip():
+        raise InputError('command is empty. Give the program and its arguments: ["solver", "in"].')
+    if isinstance(command, str):  # the pattern steps over placeholders and what is quoted
+        operators = [each for each in _SHELL_SYNTAX.findall(command) if each]
+    else:
+        operators = [each for each in words if _OPERATOR.fullmatch(each)]
+    if operators:
+        raise InputError(
+            f"command: {operators[0]!r} needs a shell. Write the command as one string and set "
+            'shell = true. Output is kept without it, and stdin = "FILE" feeds a file in.'
+        )
+    return words
+
+
+class Inputs:
+    """Read once. A script runs where it is, and must not change; the rest is copied or linked."""
+
+    def __init__(
+        self,
+        argv: list[str],
+        shell: bool,
+        base: Path,
+        listed: Mapping[str, Sequence[str]],
+        stdin: str | None,
+        written: Collection[str],
+    ) -> None:
+        """`listed` has the templates, files and links. `written` names what the run produces."""
+        self.argv, self.shell, self.base = argv, shell, base
+        self._written = {*LOGS, *map(os.path.normpath, written)}
+        self.templates: dict[str, Asset] = {}
+        self.files: dict[str, Asset] = {}
+        self.links: dict[str, Asset] = {}
+        self.scripts: dict[str, Asset] = {}  # by the word of the command that names each
+        self._imported: dict[str, Asset] = {}  # the modules that Python scripts import
+        self.taken: dict[str, Path] = {}  # what each name in a run folder comes from
+        for key, assets in (("templates", self.templates), ("links", self.links)):
+            for name, source in self._expand(key, listed[key]):
+                self._add(assets, key, name, source)
+        for name, source in self._expand("files", listed["files"]):
+            if name not in self._written:  # such as the results of a run by hand
+                self._add(self.files, "files", name, source)
+        self._find_named(stdin)
+
+    def _expand(self, key: str, patterns: Sequence[str]) -> Iterator[tuple[str, Path]]:
+        """Each file with its name in a run folder. One from elsewhere goes to the folder's top."""
+        for pattern in patterns:
+            path = Path(os.path.normpath(self.base / Path(pattern).expanduser()))
+            root = Path(path.anchor)
+            matches = [path] if path.exists() else sorted(root.glob(str(path.relative_to(root))))
+            if not matches:
+                beside = [each.name for each in path.parent.glob("*")]
+                raise InputError(
+                    f"{key}: there is no {path}.{suggestion(path.name, beside)} "
+                    "Paths are relative to the study file."
+                )
+            for match in matches:
+                if self.base.is_relative_to(match):
+                    raise InputError(f"{key}: {pattern!r} holds the study itself. Name the files.")
+                top = self.base if match.is_relative_to(self.base) else match.parent
+                if (
+                    match != path
+                    and top == self.base
+                    and _OURS.search(match.relative_to(top).parts[0])
+                ):
+                    continue
+                for file in [match] if key == "links" else files_in(match):
+                    yield file.relative_to(top).as_posix(), file
+
+    def _add(self, assets: dict[str, Asset], key: str, name: str, source: Path) -> None:
+        if name in LOGS or (key == "links" and name in self._written):
+            raise InputError(f"{key}: each run writes a {name} of its own. Leave this one out.")
+        if self.taken.get(name) == source:
+            return  # a template in a folder that is copied
+        above = [parent.as_posix() for parent in Path(name).parents]
+        below = [other for other in self.taken if key == "links" and other.startswith(f"{name}/")]
+        if clash := [self.taken[other] for other in (name, *above, *below) if other in self.taken]:
+            raise InputError(
+                f"{key}: {source} and {clash[0]} would share a place in the run folder. "
+                "Rename one, or list the folder under files, not links."
+            )
+        try:
+            assets[name] = Asset.read(name, source, *([inf] if key == "templates" else []))
+        except OSError as error:
+            raise InputError(f"{key}: cannot read {source}: {error.strerror}.") from None
+        self.taken[name] = source
+
+    def _find_named(self, stdin: str | None) -> None:
+        """Take in the files beside the study that the command names."""
+        try:
+            words = _words(self.argv[0], True) if self.shell else self.argv
+        except ValueError:  # the shell knows more syntax than shlex does
+            words = self.argv[0].split()
+        for index, word in enumerate([*words, *([stdin] if stdin else [])]):
+            path = Path(fills.fill(word, {"study_dir": self.base}))
+            name, source = os.path.normpath(path), Path(os.path.normpath(self.base / path))
+            redirected = self.shell and index and words[index - 1].endswith(">")
+            if redirected or name in self._written or not os.path.isfile(source):  # noqa: PTH113
+                continue
+            if any(Path(name).is_relative_to(other) for other in self.taken):
+                continue
+            if index == 0 and "/" not in word and shutil.which(word):
+                continue
+            inside = source.is_relative_to(self.base) and not name.startswith("..")
+            if _is_script(source, inside, index == 0):
+                self._add_script(word, source, inside)
+            elif inside and not path.is_absolute():
+                self._add(self.files, "command", name, source)
+            elif name.startswith("..") and not self.shell:
+                self._add_script(word, source, inside)
+
+    def _add_script(self, word: str, source: Path, inside: bool) -> None:
+        top = self.base if inside else source.parent
+        self.scripts[word] = Asset.read(source.relative_to(top).as_posix(), source)
+        for module in local_imports(source, source.parent)[1:] if source.suffix == ".py" else ():
+            name = module.relative_to(top).as_posix()
+            self._imported[name] = Asset.read(name, module)
+
+    def texts(self) -> dict[str, str]:
+        return {name: fills.decode(each.content or b"") for name, each in self.templates.items()}
+
+    def fingerprint(self) -> dict[str, str]:
+        kinds = {
+            "script": self.scripts | self._imported,
+            "template": self.templates,
+            "file": self.files | self.links,
+        }
+        return {
+            f"{kind} {asset.name}": asset.digest
+            for kind, assets in kinds.items()
+            for asset in assets.values()
+        }
+
+    def spelling(self) -> str:
+        """A hash of the command that stays the same when the study's folder moves."""
+        words = [word.replace(str(self.base), "{{study_dir}}") for word in self.argv]
+        return digest(repr(["{{python}}" if word == sys.executable else word for word in words]))
+
+    def place(self, folder: Path, values: Mapping[str, Any]) -> list[str]:
+        """Fill the run folder, and return the command to run there."""
+        for name, text in self.texts().items():
+            self.templates[name].copy_to(folder, fills.encode(fills.fill(text, values)))
+        for asset in self.files.values():
+            asset.copy_to(folder)
+        for asset in self.links.values():
+            asset.link_to(folder)
+        for asset in self._imported.values():
+            if asset.name not in self.taken:
+                asset.reach(folder)
+        scripts = {word: str(asset.reach(folder)) for word, asset in self.scripts.items()}
+        if not self.shell:
+            return [scripts.get(word) or fills.fill(word, values) for word in self.argv]
+        for asset in self.scripts.values():
+            if not (folder / asset.name).exists():
+                asset.link_to(folder)
+        return ["/bin/sh", "-c", fills.fill(self.argv[0], values, shell=True)]
+
+
+def _is_script(path: Path, inside: bool, first: bool) -> bool:
+    """Whether a file is the user's code. An installed solver is not, nor is a data file."""
+    if path.suffix.lower() in _SCRIPTS.split():
+        return True
+    with path.open("rb") as file:
+        start = file.read(4)
+    return start.startswith(b"#!") or (inside and (first or start == b"\x7fELF"))

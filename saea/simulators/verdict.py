@@ -1,0 +1,172 @@
+"""Read a finished run's outputs, and judge whose fault it is when there are none."""
+
+import errno
+import os
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from signal import SIGKILL, SIGTERM
+from typing import Any
+
+from saea.checks import suggestion
+from saea.errors import InputError
+from saea.simulators import dakota, readers
+from saea.simulators.assets import stamp
+from saea.simulators.inputs import LOGS
+from saea.simulators.outcome import SHORTAGES, Kind, Outcome, killed, timed_out
+from saea.simulators.readers import Outputs, Unreadable
+from saea.simulators.templates import fill
+
+STREAMS = dict(zip(("stdout", "stderr"), LOGS, strict=True))
+_TAIL = 12  # lines of each log that go into the message
+_FULL = re.compile(r"No space left on device|Disk quota exceeded", re.IGNORECASE)
+_ALARM = re.compile(r"^.*\b(?:error|fatal|failed)\b.*$", re.IGNORECASE | re.MULTILINE)
+_NO_PROGRAM = (126, 127)  # a shell's, or the loader's for a missing library
+_CHILD_KILLED = (128 + SIGKILL, 128 + SIGTERM)  # as a wrapper script reports it
+
+
+def compiled(key: str, pattern: str) -> re.Pattern[str]:
+    try:
+        return re.compile(pattern, re.MULTILINE)
+    except re.error as error:
+        raise InputError(
+            f"{key}: {pattern!r} is no regular expression ({error}). "
+            "Put a backslash before a literal ( [ * + or ?, within 'single quotes'."
+        ) from None
+
+
+@dataclass(frozen=True)
+class Rules:
+    """Where outputs are, and what fails a run. File names may hold placeholders."""
+
+    names: Sequence[str]  # the outputs that the study may use
+    required: Sequence[str]
+    results: Sequence[str]
+    patterns: Mapping[str, tuple[re.Pattern[str], str]]  # and the file that each searches
+    responses: Sequence[str] | None  # a Dakota driver's
+    ok_exit: Collection[int] | None  # None: any
+    fail_if: Sequence[re.Pattern[str]]
+    retry_if: Sequence[re.Pattern[str]]
+
+    @property
+    def files(self) -> list[str]:
+        return list(dict.fromkeys([*self.results, *(file for _, file in self.patterns.values())]))
+
+    def note(self, folder: Path, values: Mapping[str, Any]) -> dict[str, Any]:
+        """Each output file's name in this run, and its state before, by which to tell it stale."""
+        paths = {file: STREAMS.get(file) or fill(file, values) for file in self.files}
+        return {file: [path, stamp(folder / path)] for file, path in paths.items()}
+
+    def judge(self, receipt: Mapping[str, Any]) -> Outcome:
+        note = receipt["note"]
+        folder = Path(note["folder"])
+
+        @cache
+        def text(name: str) -> str:
+            try:
+                return readers.as_text((folder / name).read_bytes())
+            except OSError:
+                return ""
+
+        outputs, problem = self._read(folder, note["files"], text)
+        logs = [text(name) for name in LOGS]
+        searched = [*logs, *(text(path) for path, _ in note["files"].values() if path not in LOGS)]
+        kind, reason = self._blame(receipt, searched, problem or self._lack(outputs))
+        if kind == "failed" and (line := _search(self.retry_if, searched)):
+            kind, reason = "trouble", f"retry_if matched: {line}"
+        if kind == "failed" and any(_FULL.search(log[-4000:]) for log in logs):
+            kind, reason = "trouble", f"the disk is full ({reason})"
+        if not folder.is_dir():
+            kind, reason = "trouble", "the run's folder is gone"
+        return Outcome(kind, outputs, reason, _message(logs), str(folder), receipt["seconds"])
+
+    def _read(self, folder: Path, files: Mapping[str, Any], text: Any) -> tuple[Outputs, str]:
+        """All that can be read, and the first problem met."""
+        outputs: Outputs = {}
+        problems = []
+        for file in self.files:
+            path, before = files[file]
+            if not (folder / path).is_file():
+                problems.append(f"the run wrote no {path}")
+                continue
+            if stamp(folder / path) == before:
+                problems.append(f"{path} is stale: the run did not write it")
+                continue
+            try:
+                if self.responses is not None and file == self.results[0]:
+                    outputs |= dakota.read(text(path), self.responses)
+                elif file in self.results:
+                    found = readers.read_results(path, text(path), self.names)
+                    outputs |= {name: found[name] for name in found if name not in self.patterns}
+            except Unreadable as error:
+                problems.append(f"{path} {error}")
+            for name, (pattern, where) in self.patterns.items():
+                if (
+                    where == file
+                    and (value := readers.read_pattern(text(path), pattern)) is not None
+                ):
+                    outputs[name] = value
+        return readers.trim(outputs, {*self.names, *self.patterns}), next(iter(problems), "")
+
+    def _lack(self, outputs: Outputs) -> str:
+        for name in self.required:
+            if name not in outputs and name in self.patterns:
+                return f"missing output {name!r}: its pattern matches nothing"
+            if name not in outputs:
+                hint = suggestion(name, outputs.keys() - set(self.names))
+                return f"missing output {name!r}{'.' if hint else ''}{hint}"
+        return ""
+
+    def _blame(self, receipt: Mapping[str, Any], texts: list[str], lack: str) -> tuple[Kind, str]:
+        status, program = receipt["status"], receipt["note"]["program"]
+        name = Path(program).name
+        if number := receipt["errno"]:
+            return "trouble" if number in SHORTAGES else "broken", _cannot_start(program, number)
+        if receipt["ended"] == "timeout":
+            return "failed", timed_out(receipt["note"]["timeout"])
+        if status < 0:
+            return killed(name, -status)
+        if line := _search(self.fail_if, texts):
+            return "failed", f"fail_if matched: {line}"
+        allowed = status in self.ok_exit if self.ok_exit is not None else not (status and lack)
+        if allowed:
+            return "failed" if lack else "ok", lack
+        reason = f"{name} exited with status {status}"
+        if status in _NO_PROGRAM:
+            return "broken", f"{reason}: a program or library that it needs cannot be run"
+        if status in _CHILD_KILLED:
+            return killed(f"a program that {name} ran", status - 128)
+        return "failed", reason if self.ok_exit is not None else f"{lack} ({reason})"
+
+
+def _search(patterns: Sequence[re.Pattern[str]], texts: list[str]) -> str:
+    """The first line that matches."""
+    for pattern in patterns:
+        for text in texts:
+            if match := pattern.search(text):
+                start = text.rfind("\n", 0, match.start()) + 1
+                return text[start : start + 200].strip().split("\n")[0] or pattern.pattern
+    return ""
+
+
+def _cannot_start(program: str, number: int) -> str:
+    advice = {
+        errno.ENOENT: "The interpreter on its #! line is missing, or it has Windows line ends.",
+        errno.EACCES: f"Make it executable (chmod +x {program}), or name its interpreter first.",
+        errno.ENOEXEC: "Start it with a line such as #!/bin/sh, or name its interpreter first.",
+    }
+    return f"cannot start {program}: {os.strerror(number)}. {advice.get(number, '')}".strip()
+
+
+def _message(logs: list[str]) -> str:
+    """The end of each log, after any earlier line that sounds like the cause."""
+    parts = []
+    for name, log in zip(STREAMS, logs, strict=True):
+        lines = [line for line in log[-8000:].split("\n") if line.strip()][-_TAIL:]
+        alarms = [line for line in _ALARM.findall(log[-100_000:]) if line not in lines][:3]
+        if lines:
+            shown = [*alarms, *(["..."] if alarms else []), *lines]
+            parts += [f"{name}:", *(f"  {line.rstrip()[:300]}" for line in shown)]
+    return "\n".join(parts)

@@ -1,1 +1,0 @@
-"""Study, minimize, Result and the study file."""

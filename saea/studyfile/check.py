@@ -1,0 +1,121 @@
+"""`saea check`: try a study file on one design, and tell what happened."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from saea.backends.workers import run_once, runs_folder
+from saea.checks import suggestion
+from saea.errors import InputError, SaeaError
+from saea.problem.assessment import assess
+from saea.problem.problem import Problem
+from saea.record import Design, Evaluation, Status
+from saea.simulators.command import COMMAND_FILE, Command
+from saea.simulators.outcome import Outcome
+from saea.studyfile.reading import StudyFile, load_study_file
+from saea.text import count, listing
+
+_VERDICTS = {
+    "failed": "The design failed",
+    "trouble": "The run met trouble, which a study would try again",
+    "broken": "The set-up is broken",
+}
+
+
+def check_study_file(path: Path, values: Sequence[str], run: bool) -> Iterator[str]:
+    """Lines for the user, as they become known. Raises SaeaError unless all is well.
+
+    The run is kept apart from the study: it is not stored and costs no budget.
+    """
+    study = load_study_file(path)
+    problem, simulator = study.problem, study.simulator
+    design = _design(problem, values)
+    counts = zip(
+        ("variable", "objective", "constraint"),
+        (len(problem.variables), len(problem.objectives), len(problem.constraints)),
+        strict=True,
+    )
+    yield f"{path} is valid: {', '.join(count(n, what) for what, n in counts)}."
+    yield from (f"Note: {note}" for note in study.notes)
+    if simulator is None:
+        yield f"It has no [simulator], so get designs with: saea ask {path} -n 8 -o next.csv"
+        return
+    yield f"Results are tied to: {', '.join(simulator.fingerprint())}"
+    if not run:
+        return
+    yield from _section("Design", design)
+    if isinstance(simulator, Command):
+        simulator.keep = "all"
+    outcome = run_once(simulator, design, runs_folder(study.db_path) / "check")
+    if outcome.folder:
+        if (command := Path(outcome.folder, COMMAND_FILE)).exists():
+            yield f"\nCommand: {command.read_text(errors='replace').strip()}"
+        yield f"Folder:  {outcome.folder}"
+        files = sorted(each.name for each in Path(outcome.folder).iterdir())
+        yield f"Files:   {listing(files, 20)}"
+    yield from _outputs(problem, outcome)
+    if outcome.kind == "ok" and (fault := problem.fault(design, outcome.outputs)):
+        outcome.kind, outcome.reason = "failed", fault.reason
+    if outcome.kind != "ok":
+        raise SaeaError(_failure(study, outcome))
+    yield from _assessment(problem, design, outcome.outputs)
+    yield f"\nThe run took {outcome.seconds:.3g} s. Start the study with: saea run {path}"
+    if study.budget is None:
+        yield "First set a budget, such as budget = 100 at the top of the file."
+
+
+def _design(problem: Problem, values: Sequence[str]) -> Design:
+    given = {}
+    for text in values:
+        name, equals, value = (part.strip() for part in text.partition("="))
+        if not equals or name not in problem.variables:
+            hint = suggestion(name, problem.variables) if equals else ""
+            raise InputError(f"--set takes a variable's NAME=VALUE, not {text!r}.{hint}")
+        given[name] = value
+    centre = problem.centre()
+    tidy = {name: float(f"{x:.6g}") if type(x) is float else x for name, x in centre.items()}
+    design = problem.design((centre if problem.allows(tidy) else tidy) | given)
+    if refusal := problem.allows(design):
+        raise InputError(f"This design must not be simulated: {refusal}. Change it with --set.")
+    return design
+
+
+def _section(title: str, rows: Mapping[str, Any]) -> Iterator[str]:
+    if rows:
+        width = max(map(len, rows))
+        yield f"\n{title}"
+        yield from (f"  {name:<{width}}  {value}" for name, value in rows.items())
+
+
+def _outputs(problem: Problem, outcome: Outcome) -> Iterator[str]:
+    shown = {name: f"{value!r:.100}" for name, value in outcome.outputs.items()}
+    used = [*problem.outputs, *(name for name in problem.objectives if name in shown)]
+    if shown:
+        yield from _section("Outputs", {name: shown.get(name, "not found") for name in used})
+    yield from _section(
+        "Other outputs, kept too", {k: v for k, v in shown.items() if k not in used}
+    )
+
+
+def _assessment(problem: Problem, design: Design, outputs: dict[str, Any]) -> Iterator[str]:
+    judged = assess(problem, [Evaluation(0, design, outputs, Status.OK)])
+    objectives = zip(problem.objectives.items(), judged.objectives[0], strict=True)
+    yield from _section(
+        "Objectives", {n: f"{x:.6g} ({one.direction})" for (n, one), x in objectives}
+    )
+    margins = zip(problem.constraints, judged.margins[0], strict=True)
+    verdicts = {label: "holds" if x <= 0 else "not met by this design" for label, x in margins}
+    yield from _section("Constraints", verdicts)
+
+
+def _failure(study: StudyFile, outcome: Outcome) -> str:
+    lines = [f"{_VERDICTS[outcome.kind]}: {outcome.reason}", outcome.message]
+    if "missing output" in outcome.reason:
+        lines.append(
+            "Name the outputs in [objectives] and constraints as the simulator does."
+            + " If it prints no `name = value` lines, set results or patterns in [simulator]."
+            * isinstance(study.simulator, Command)
+        )
+    if outcome.kind == "failed":
+        lines.append(f"To try another design: saea check {study.path} --set NAME=VALUE")
+    return "\n".join(filter(None, lines))

@@ -1,0 +1,202 @@
+"""Read a TOML study file into a problem, a simulator and the options of a run."""
+
+import os
+import re
+import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from saea.checks import suggestion
+from saea.durations import seconds
+from saea.errors import InputError
+from saea.problem.problem import Objective, Problem
+from saea.problem.variables import Binary, Choice, Integer, Real, Sizes, Variable
+from saea.search.settings import METHODS, Settings
+from saea.simulators.outcome import Simulator
+from saea.studyfile import imports
+from saea.studyfile.schema import StudyTable, VariableTable, validate
+
+MAX_BYTES = 1_000_000  # 200 variables take 10 kB
+# Signs of the usual slips in TOML, on the line that the parser stopped at.
+_SLIPS = {
+    "^```": "Delete the code fence.",
+    "[\u201c\u201d\u2018\u2019]": "Use straight quotes.",
+    "[\u00a0\u2212\u2013\u200b\u3000]": "It holds a typographic space or dash; type it again.",
+    r'"[^"]*\\': "Put text that has a backslash within 'single quotes'.",
+    r"\b(True|False|TRUE|FALSE)\b": "Write true and false in lower case.",
+    r"=\s*-?\d+,\d": "Write numbers with a decimal point, and no comma.",
+    r"[=,\[]\s*-?(\.\d|\d+\.(?!\d))": "Write a digit on each side of the point: 0.5, 1.0.",
+    r"\{[^}]*$": "Keep a { ... } table on one line.",
+    r"^[^\"'=#\[]*([^-.=\sa-zA-Z0-9_]|\w +\w)[^\"'=]*=": 'Put a name like this in "quotes".',
+    r"=\s*(?!true|false|inf|nan)(\d[\d.]* ?)?[A-DF-Za-df-z]": 'Put text in "quotes".',
+}
+
+
+class StudyFile:
+    """A checked study file. What it leaves out is None, for the study to choose."""
+
+    def __init__(self, path: Path, table: StudyTable) -> None:
+        self.path, self._table = path, table
+        self.db_path = path.with_suffix(".db")
+        self._base = path.parent.resolve()
+        self.budget, self.workers, self.seed = table.budget, table.workers, table.seed
+        self.method, self.retries, self.batch = table.method, table.retries, table.batch
+        self.patience = table.patience
+        with self._blaming():
+            if self.method not in METHODS:
+                raise InputError(
+                    f"method: expected one of {', '.join(METHODS)}, not {self.method!r}."
+                )
+            self.max_time = seconds(table.max_time, "max_time")
+        with self._blaming("settings"):
+            self.settings = Settings.of(**table.settings)
+        self.previous: dict[str, Any] = {}  # the values that new variables had in earlier runs
+        self.problem = self._problem()
+
+    @contextmanager
+    def _blaming(self, key: str = "", joint: str = ": ") -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            raise InputError(f"{self.path}: {key}{joint * bool(key)}{error}") from error.__cause__
+
+    def _problem(self) -> Problem:
+        variables, objectives, constraints = {}, {}, []
+        for name, given in self._table.variables.items():
+            with self._blaming(f"variables.{name}"):
+                variables[name] = _variable(given)
+                if given.previous is not None:
+                    self.previous[name] = variables[name].native(given.previous, "previous")
+        for name, objective in self._table.objectives.items():
+            with self._blaming(f"objectives.{name}"):
+                objectives[name] = Objective(**objective.model_dump())
+        for text in self._table.constraints:
+            with self._blaming("constraints"):
+                named = imports.REFERENCE.fullmatch(text)
+                constraints.append(imports.load_function(text, self._base) if named else text)
+        with self._blaming():
+            return Problem(variables, objectives, constraints)
+
+    @cached_property
+    def simulator(self) -> Simulator | None:
+        """None in a lab study. Built on first use, which is when templates and files are read."""
+        if self._table.simulator is None:
+            return None
+        keys = self._table.simulator.model_dump(exclude_unset=True)
+        with self._blaming("simulator"):
+            if ("command" in keys) == ("function" in keys):
+                raise InputError(
+                    'give either command = ["solver", "deck"] or function = "module:name". '
+                    "For a lab study, leave the table out."
+                )
+        with self._blaming("simulator", "."):
+            return self._function(**keys) if "function" in keys else self._command(**keys)
+
+    def _function(self, function: str, timeout: Any = None, **others: Any) -> Simulator:
+        from saea.simulators.function import Function
+
+        if others:
+            raise InputError(f"{next(iter(others))}: only a command takes this key. Remove it.")
+        try:
+            simulator = Function(imports.load_function(function, self._base), cwd=self._base)
+            simulator.pack()
+        except InputError as error:
+            raise InputError(f"function: {error}") from error.__cause__
+        simulator.timeout = seconds(timeout, "timeout")
+        return simulator
+
+    def _command(self, command: Any, **keys: Any) -> Simulator:
+        from saea.simulators.command import Command
+
+        simulator = Command(command, self.problem, base=self._base, **keys)
+        for name in simulator.rules.files if (self.workers or 1) > 1 else ():
+            if name.startswith(("/", "..", "{{study_dir}}")) and "{{run_" not in name:
+                raise InputError(
+                    f"results: {self.workers} workers would all write {name}. Keep it in the run "
+                    "folder, put {{run_id}} in its name, or set workers = 1."
+                )
+        return simulator
+
+    @property
+    def notes(self) -> list[str]:
+        """What is allowed but may be a slip."""
+        unused = getattr(self.simulator, "unused", [])
+        used = {name for goal in self.problem.goals for name in goal.names}
+        idle = [
+            name for name in unused if name not in used and self.problem.variables[name].levels != 1
+        ]
+        if not idle:
+            return []
+        return [
+            f"No template or argument holds {', '.join('{{' + name + '}}' for name in idle)}. "
+            f"Unless the solver reads design.json, no run will depend on that."
+        ]
+
+
+def load_study_file(path: str | os.PathLike[str]) -> StudyFile:
+    """Raises InputError, naming the key and the remedy."""
+    path = Path(path)
+    data = _parse(path)
+    try:
+        table = validate(data)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    imports.forget()
+    return StudyFile(path, table)
+
+
+def _parse(path: Path) -> dict[str, Any]:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        hint = suggestion(path.name, [each.name for each in path.parent.glob("*.toml")])
+        raise InputError(
+            f"Cannot read {path}: {error.strerror}.{hint or ' `saea init` writes a study file.'}"
+        ) from None
+    if len(data) > MAX_BYTES:
+        raise InputError(f"{path} is over {MAX_BYTES // 10**6} MB, so is no study file.")
+    try:
+        lines = re.split(r"\r\n?|\n", data.decode("utf-8-sig"))
+        return tomllib.loads("\n".join(lines))
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}, line {line}: TOML must be UTF-8. Save it as UTF-8.") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        place = re.search(r"at line (\d+)", str(error))
+        text = lines[int(place[1]) - 1].strip() if place else ""
+        hints = [hint for sign, hint in _SLIPS.items() if re.search(sign, text[:300])]
+        if "\0" in "".join(lines):
+            hints = ["Save it as UTF-8."]
+        elif "overwrite" in str(error) or "twice" in str(error):
+            hints = ["This name is given twice; keep one."]
+        shown = [
+            f"{path} is not valid TOML: {error}",
+            repr(text[:200]) if "\0" in text else text[:200],
+            *hints[:1],
+        ]
+        raise InputError("\n  ".join(filter(None, shown))) from None
+
+
+def _variable(table: VariableTable) -> Variable:
+    keys = table.model_dump(exclude_defaults=True, exclude={"previous"})
+    if keys.keys() >= {"low", "high"} and not keys.keys() & {"sizes", "choices", "binary", "value"}:
+        return (Integer if keys.pop("integer", False) else Real)(**keys)
+    match list(keys.items()):
+        case [("sizes", options)]:
+            return Sizes(options)
+        case [("choices", options)]:
+            return Choice(options)
+        case [("binary", _)]:
+            return Binary()
+        case [("value", bool() | str() as value)]:
+            return Choice([value])
+        case [("value", value)]:
+            return (Integer if isinstance(value, int) else Real)(value, value)
+    raise InputError(
+        f"it has {', '.join(keys) or 'no keys'}. Give both low and high (and log, step or integer "
+        "if you wish), or just one of sizes, choices, binary and value."
+    )

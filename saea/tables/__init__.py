@@ -1,0 +1,1 @@
+"""Results as CSV, TSV and xlsx tables: import, export and lab sheets."""

@@ -1,0 +1,77 @@
+"""Write a study's evaluations as a table, but never over something that the study lacks."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from saea.errors import InputError
+from saea.problem.problem import Problem
+from saea.problem.variables import Choice
+from saea.record import RESERVED, Evaluation
+from saea.results.columns import Columns
+from saea.tables.cells import Text, is_empty
+from saea.tables.layout import load_table
+from saea.tables.merging import link, plan
+from saea.tables.rows import Sheet
+from saea.tables.write import check_target, write_table
+
+_DATABASE = b"SQLite format 3\0"
+
+
+def write_columns(path: Path, problem: Problem, columns: Columns, rows: Iterable[int]) -> None:
+    """Write these rows so that each text reads back as the same text."""
+
+    def marked(name: str, values: list[Any]) -> list[Any]:
+        variable = problem.variables.get(name)
+        if isinstance(variable, Choice):  # the options tell "6061" from 6061, unless both are one
+            spelt = Counter("" if one is None else str(one) for one in variable.options)
+            return [Text(x) if isinstance(x, str) and spelt[x] > 1 else x for x in values]
+        if variable or name in RESERVED:
+            return values
+        return [Text(x) if x and isinstance(x, str) else x for x in values]
+
+    cells = [marked(name, values) for name, values in columns.items()]
+    write_table(path, list(columns), ([column[row] for column in cells] for row in rows))
+
+
+def check_replaceable(
+    path: Path, problem: Problem, evaluations: Sequence[Evaluation], *, force: bool
+) -> None:
+    """Raise if writing a table to `path` would lose anything."""
+    check_target(path)
+    if not path.is_file() or not path.stat().st_size:
+        return
+    with path.open("rb") as file:
+        if file.read(len(_DATABASE)) == _DATABASE:
+            raise InputError(f"{path} is a study or another database. Choose another name.")
+    if not force and (loss := _loss(path, problem, evaluations)):
+        raise InputError(
+            f"{path} was left as it is, because {loss}. Choose another name, or replace the file "
+            "with --force (in Python, force=True)."
+        )
+
+
+def _loss(path: Path, problem: Problem, evaluations: Sequence[Evaluation]) -> str | None:
+    """What the file holds that the study could not write again."""
+    try:
+        sheet = Sheet(load_table(path, problem), problem)
+    except InputError:
+        return "it is not a table that this study can read"
+    table = sheet.table
+    if not sheet.layout.own:
+        return "saea did not write it"
+    link(sheet, evaluations)
+    excluded = {one.id for one in evaluations if one.reason.startswith("excluded")}
+    read = len(sheet.rows)
+    sheet.rows = [r for r in sheet.rows if not (r.origin and r.trial and r.trial.id in excluded)]
+    planned = plan(sheet, evaluations)
+    if planned.new or planned.changed or planned.conflicts or planned.barred:
+        return "it holds entries that the study lacks (`saea tell` or `saea import` adds them)"
+    unnamed = [index for index, title in enumerate(table.header) if not title]
+    if unnamed[:1] == [0] and all(str(cells[0]).isdigit() for _, cells in table.rows):
+        del unnamed[0]  # the row numbers that pandas writes
+    beside = any(not is_empty(cells[index]) for _, cells in table.rows for index in unnamed)
+    if table.has_more or beside or read < len(table.rows):
+        return "it holds more than the study's table: remarks, formulas or sheets"
+    return None

@@ -1,0 +1,175 @@
+"""Get a table from a file, a DataFrame or dicts, and work out which column is which."""
+
+import difflib
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from saea.errors import InputError
+from saea.problem.problem import Problem
+from saea.problem.quantities import Expression
+from saea.record import RESERVED
+from saea.tables.cells import is_empty, read_number
+from saea.tables.columns import match_columns, without_unit
+from saea.tables.read import Table, read_table
+from saea.text import listing
+
+_PREFIX = "output."
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The index of each column, by what it holds."""
+
+    variables: dict[str, int]
+    needed: dict[str, int]  # the outputs that objectives and constraints read
+    extra: dict[str, int]  # anything else that is worth keeping
+    reserved: dict[str, int]
+    own: bool  # written by saea, so its ids are a study's
+    notes: list[str]
+
+
+def _taken(problem: Problem) -> set[str]:
+    """Column names that no output can have."""
+    computed = [name for name, one in problem.objectives.items() if one.expression]
+    return {*RESERVED, *problem.variables, *computed}
+
+
+def formulas(problem: Problem) -> dict[str, Expression]:
+    """The objectives, such as "L/D", that a table may give either whole or by their parts."""
+    return {
+        one.alias: one for one in problem.goals if one.alias and one.simulated and not one.plain
+    }
+
+
+def result_names(problem: Problem) -> list[str]:
+    """The outputs on which a run's standing depends."""
+    return [*problem.outputs, *formulas(problem)]
+
+
+def output_titles(problem: Problem) -> dict[str, str]:
+    """The column that holds each of those outputs."""
+    taken = _taken(problem)
+    return {name: _PREFIX * (name in taken) + name for name in result_names(problem)}
+
+
+def load_table(source: Any, problem: Problem, sheet: str | None = None) -> Table:
+    """The table in a file, a DataFrame or a list of dicts."""
+    if isinstance(source, str | os.PathLike):
+        names = [*problem.variables, *output_titles(problem).values()]
+        return read_table(Path(source).expanduser(), names, sheet)
+    rows: list[Any]
+    if hasattr(source, "itertuples"):
+        name, frame = "The DataFrame", source
+        if any(level is not None and level not in frame for level in frame.index.names):
+            frame = frame.reset_index(allow_duplicates=True)
+        header = list(frame.columns)
+        rows = frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
+    else:
+        name, many = "The list", isinstance(source, Iterable) and not isinstance(source, Mapping)
+        records = list(source) if many else [source]
+        if not all(isinstance(record, Mapping) for record in records):
+            raise InputError(
+                "Expected a table file, a DataFrame or a list of dicts with a key per variable "
+                f"and output, got {source!r:.80}."
+            )
+        header = list(dict.fromkeys(chain.from_iterable(records))) or list(problem.variables)
+        rows = [[record.get(title) for title in header] for record in records]
+    cells = [[_plain(cell) for cell in row] for row in rows]
+    body = [(number, row) for number, row in enumerate(cells) if not all(map(is_empty, row))]
+    return Table(name, [str(title) for title in header], body, "position", likely_decimal=".")
+
+
+def _plain(cell: Any) -> Any:
+    if isinstance(cell, np.generic | np.ndarray):
+        cell = cell.tolist()
+    return None if isinstance(cell, float) and cell != cell else cell
+
+
+def lay_out(table: Table, problem: Problem) -> Layout:
+    """Give each name of the problem its column; refuse where that takes a guess."""
+    titles = output_titles(problem)
+    # What is worked out from the other columns is recognised, but not read.
+    derived = [*problem.objectives, *problem.constraints]
+    names = [*problem.variables, *titles.values(), *RESERVED]
+    matches = match_columns(table.header, list(dict.fromkeys(names + derived)))
+    found = _untie(table, {name: matches[name] for name in names if name in matches})
+    own = {"id", "status", "reason"} <= found.keys()
+
+    claimed = set(chain.from_iterable(matches.values()))
+    spare = {i: title for i, title in enumerate(table.header) if title and i not in claimed}
+    if missing := [name for name in problem.variables if name not in found]:
+        raise _missing(table, missing, spare, "Every variable needs one.")
+    optional = set(problem.constraints)  # a stored study lists the values of its functions
+    for name, formula in formulas(problem).items():
+        optional.update(formula.outputs if name in found else [name])
+    measured = [title for name, title in titles.items() if name not in optional]
+    missing = [title for title in measured if title not in found]
+    # No result columns at all is a list of designs to run, unless results hide under other names.
+    if missing and (len(missing) < len(measured) or _has_measurements(table, spare)):
+        raise _missing(table, missing, spare, "If it was never measured, add an empty column.")
+
+    # In a table of the user's, these are the user's: a study numbers and judges its runs itself.
+    extra: dict[str, int] = {
+        name: found[name] for name in ("id", "origin", "feasible") if name in found and not own
+    }
+    taken = _taken(problem)
+    for index, title in spare.items():
+        name = str(title)
+        if name.removeprefix(_PREFIX) in taken:
+            name = name.removeprefix(_PREFIX)
+        while name in extra or name in titles:
+            name += " (again)"
+        if not name.startswith("Unnamed: "):  # what pandas calls a column without a name
+            extra[name] = index
+    with_units = [
+        f"{table.header[index]!r} as {name}"
+        for name, index in found.items()
+        if without_unit(name) == name and without_unit(table.header[index]) != table.header[index]
+    ]
+    return Layout(
+        {name: found[name] for name in problem.variables},
+        {name: found[title] for name, title in titles.items() if title in found},
+        extra,
+        {name: found[name] for name in RESERVED if name in found},
+        own,
+        [f"Read {listing(with_units)}, with no change of units."] if with_units else [],
+    )
+
+
+def _untie(table: Table, matches: dict[str, list[int]]) -> dict[str, int]:
+    owners: dict[int, str] = {}
+    for name, (first, *others) in matches.items():
+        for other in others:
+            if any(cells[first] != cells[other] for _, cells in table.rows):
+                raise InputError(
+                    f"{table.name} has two columns that could be {name!r}: column {first + 1} "
+                    f"({table.header[first]!r}) and column {other + 1} ({table.header[other]!r}). "
+                    "Rename or remove one."
+                )
+        if owners.setdefault(first, name) != name:
+            raise InputError(
+                f"{table.name}: column {table.header[first]!r} could be {owners[first]!r} or "
+                f"{name!r}. Spell it exactly as the study does."
+            )
+    return {name: index for index, name in owners.items()}
+
+
+def _has_measurements(table: Table, spare: dict[int, str]) -> bool:
+    cells = (row[index] for _, row in table.rows for index in spare)
+    values = (read_number(cell, ".") if isinstance(cell, str) else cell for cell in cells)
+    return any(isinstance(value, float) for value in values)
+
+
+def _missing(table: Table, names: list[str], spare: dict[int, str], remedy: str) -> InputError:
+    hint = ""
+    if close := difflib.get_close_matches(names[0], spare.values(), 1):
+        hint = f" If {close[0]!r} is {names[0]!r}, rename it."
+    elif spare:
+        hint = f" If it is among {listing(map(repr, spare.values()))}, rename it."
+    return InputError(f"{table.name} has no column {listing(map(repr, names))}.{hint} {remedy}")

@@ -1,0 +1,242 @@
+"""Read a CSV, TSV or xlsx file into a header and rows, wherever in the file the table starts."""
+
+import csv
+import io
+import re
+import warnings
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from saea.errors import InputError
+from saea.tables.cells import Text, is_comment, is_empty, unguard
+from saea.tables.columns import match_columns
+from saea.tables.write import SHEET
+
+SEPARATORS = (",", ";", "\t", "|", " ")  # on a tie, the earlier wins
+HEADER_DEPTH = 200  # rows of titles and instrument settings that may stand above the header
+MAX_BYTES = 100_000_000  # far above any study: 5,000 runs of 33 numbers take 3 MB
+
+_WORKBOOK, _OLD_WORKBOOK = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_RULE = re.compile(r":?(-{3,}|={3,}|`{3}\w*):?")  # a line drawn in text, or a code fence
+
+Rows = list[tuple[int, list[Any]]]
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows as wide as the header, each with the number by which the user knows it."""
+
+    name: str
+    header: list[str]
+    rows: Rows
+    unit: str = "row"
+    likely_decimal: str | None = None  # what the format suggests, where the numbers do not say
+    has_more: bool = False  # the file also holds titles, formulas or other sheets
+
+
+def read_table(path: Path, names: Sequence[str], sheet: str | None = None) -> Table:
+    """Read the table under the row that holds most of `names`. Empty rows are left out."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    if len(data) > MAX_BYTES:
+        raise InputError(f"{path} is over the limit of {MAX_BYTES // 10**6} MB for a table.")
+    if not data.strip():
+        raise InputError(f"{path} is empty.")
+    if data.startswith(_OLD_WORKBOOK):
+        raise InputError(f"{path} is an .xls workbook or has a password. Save it as plain .xlsx.")
+    if data.startswith(_WORKBOOK):
+        return _read_workbook(str(path), data, names, sheet)
+    if sheet is not None:
+        raise InputError(f"{path} is not a workbook, so it has no sheet {sheet!r}.")
+    return _read_text(str(path), data, names)
+
+
+def _titles(cells: Iterable[Any]) -> list[str]:
+    return [
+        cell if isinstance(cell, Text) else "" if cell is None else str(cell).strip()
+        for cell in cells
+    ]
+
+
+def _find_header(rows: Rows, names: Sequence[str]) -> tuple[int, int]:
+    """How many names the best row holds, and its index."""
+    best = (0, 0)
+    for index, (_, cells) in enumerate(rows[:HEADER_DEPTH]):
+        count = len(match_columns(_titles(cells), names))
+        if count > best[0]:
+            best = (count, index)
+        if count == len(names):
+            break
+    return best
+
+
+def _no_header(name: str, rows: Rows, names: Sequence[str]) -> InputError:
+    first = ", ".join(_titles(rows[0][1]))[:100] if rows else ""
+    return InputError(
+        f"{name} has no header that names the study's columns ({', '.join(names[:12])}"
+        f"{', ...' * (len(names) > 12)}). It starts with {first!r}. Put their names above the data."
+    )
+
+
+def _body(rows: Rows, header: list[str]) -> Rows:
+    """The rows that say something: not empty, not a drawn line, not the header over again."""
+    width = len(header)
+    return [
+        (number, (cells + [None] * (width - len(cells)))[:width])
+        for number, cells in rows
+        if not all(is_empty(cell) or _RULE.fullmatch(str(cell).strip()) for cell in cells)
+        and (_titles(cells[:1]) != header[:1] or _titles(cells) != header)
+    ]
+
+
+def _split(name: str, lines: list[str], separator: str, start: int, *, trial: bool) -> Rows:
+    """Split lines into cells. A trial reads only the top, and forgives stray quotes."""
+    source = islice(lines, start, None)
+    reader = csv.reader(
+        (line.strip() + "\n" for line in source) if separator == " " else source,
+        delimiter=separator,
+        skipinitialspace=True,
+        strict=not trial,
+    )
+    rows: Rows = []
+    number = start + 1
+    try:
+        for cells in islice(reader, HEADER_DEPTH if trial else None):
+            rows.append((number, [unguard(cell) if "'" in cell else cell for cell in cells]))
+            number = start + reader.line_num + 1
+    except csv.Error as error:
+        if not trial:
+            raise InputError(
+                f"{name}, line {number}: a quotation mark is not closed at the end of its cell "
+                f"({error}). Close it or remove it."
+            ) from None
+    return rows
+
+
+def _read_text(name: str, data: bytes, names: Sequence[str]) -> Table:
+    import chardet
+
+    encoding = chardet.detect(data, max_bytes=len(data), prefer_superset=True)["encoding"]
+    if encoding is None:
+        raise InputError(f"{name} is not a table. Save it as CSV, TSV or .xlsx.")
+    lines = io.StringIO(data.decode(encoding), newline="").readlines()
+    csv.field_size_limit(max(csv.field_size_limit(), len(data)))
+
+    best, start, separator = 0, 0, ","
+    for candidate in SEPARATORS:
+        top = _split(name, lines, candidate, 0, trial=True)
+        count, index = _find_header(top, names)
+        if count > best:
+            best, start, separator = count, top[index][0] - 1, candidate
+        if best == len(names):
+            break
+    if not best:
+        raise _no_header(name, _split(name, lines, ",", 0, trial=True), names)
+
+    (_, titles), *rows = _split(name, lines, separator, start, trial=False)
+    if separator == " " and titles[0] in "#%":
+        del titles[0]
+    header = _titles(titles)
+    body = _body(rows, header)
+    kept = {number for number, _ in body}
+    _check_widths(name, [row for row in rows if row[0] in kept], header, separator)
+    return Table(name, header, body, "line", "." if separator in ", " else None, start > 0)
+
+
+def _check_widths(name: str, rows: Rows, header: list[str], separator: str) -> None:
+    """Refuse a row whose cells may have slipped into their neighbours' columns."""
+    rows = [row for row in rows if not is_comment(row[1][0])]
+    width = len(header)
+    named = max(index for index, title in enumerate(header) if title) + 1
+    ragged = len({len(cells) for _, cells in rows}) > 1
+    for number, cells in rows:
+        if len(cells) > width:
+            slipped = (ragged and separator == ",") or not all(map(is_empty, cells[named:]))
+        else:
+            slipped = len(cells) < width and separator == " "
+        if slipped:
+            cause = {
+                ",": "Put quotes around a number or text that holds a comma, or save the table "
+                "with semicolons.",
+                " ": "With spaces between cells, none may be empty. Save the table as CSV.",
+            }.get(separator, "Give every column a name.")
+            raise InputError(
+                f"{name}, line {number} has {len(cells)} cells under a header of {width}: "
+                f"{separator.join(cells)[:100]!r}. {cause}"
+            )
+
+
+def _load_sheets(data: bytes, *, computed: bool) -> dict[str, list[list[Any]]]:
+    import openpyxl
+
+    with warnings.catch_warnings(action="ignore"):  # about styles and extensions, never values
+        book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=computed)
+        sheets = {}
+        for sheet in book.worksheets:
+            sheet.reset_dimensions()  # some programs misstate them
+            sheets[sheet.title] = [list(row) for row in sheet.iter_rows()]
+    return sheets
+
+
+def _value(cell: Any) -> Any:
+    if not isinstance(cell.value, str) and cell.data_type != "inlineStr":
+        return cell.value
+    from openpyxl.utils.escape import unescape
+
+    text = unescape(cell.value or "")
+    return Text(text) if cell.style_array.quotePrefix and cell.parent.title == SHEET else text
+
+
+def _read_workbook(name: str, data: bytes, names: Sequence[str], wanted: str | None) -> Table:
+    try:
+        sheets = _load_sheets(data, computed=False)
+        formulas = [
+            (title, i, j)
+            for title, rows in sheets.items()
+            for i, row in enumerate(rows)
+            for j, cell in enumerate(row)
+            if cell.data_type == "f"
+        ]
+        computed = _load_sheets(data, computed=True) if formulas else {}
+    except Exception as error:  # zipfile, the XML parser and openpyxl each raise their own
+        raise InputError(
+            f"{name} is damaged or is not an .xlsx workbook ({error}). Save it as .xlsx or CSV."
+        ) from None
+    for title, i, j in formulas:
+        cell = computed[title][i][j]
+        # A formula that no spreadsheet has worked out is no empty cell: its text stays.
+        if cell.value is not None or cell.data_type == "str":
+            sheets[title][i][j] = cell
+
+    tables = {
+        title: [
+            (number, [_value(cell) for cell in row])
+            for number, row in enumerate(rows, 1)
+            if any(cell.value is not None for cell in row)
+        ]
+        for title, rows in sheets.items()
+    }
+    if wanted is not None and wanted not in tables:
+        raise InputError(f"{name} has no sheet {wanted!r}, only {', '.join(map(repr, tables))}.")
+    found = {t: _find_header(rows, names) for t, rows in tables.items() if wanted in (None, t)}
+    best = max(count for count, _ in found.values())
+    fitting = [title for title, (count, _) in found.items() if count == best]
+    if not best:
+        raise _no_header(name, tables[fitting[0]], names)
+    if len(fitting) > 1:
+        raise InputError(
+            f"{name} has the study's columns on several sheets: {', '.join(map(repr, fitting))}. "
+            "Choose one with --sheet NAME (in Python, sheet=)."
+        )
+    title = fitting[0]
+    (_, titles), *rows = tables[title][found[title][1] :]
+    width = max((len(cells) for _, cells in rows), default=0)
+    header = _titles(titles) + [""] * (width - len(titles))
+    more = formulas or found[title][1] or any(tables[other] for other in tables if other != title)
+    return Table(name, header, _body(rows, header), has_more=bool(more))

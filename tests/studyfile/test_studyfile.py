@@ -1,0 +1,208 @@
+import os
+
+import pytest
+
+import saea
+from saea.backends.workers import run_once
+from saea.studyfile.reading import load_study_file
+
+CLEAN = """\
+budget = 20
+constraints = ["f <= 5"]
+
+[variables]
+x = { low = 0, high = 1 }
+
+[objectives]
+f = "min"
+
+[simulator]
+command = ["echo", "f = {{x}}"]
+"""
+COMMAND = 'command = ["echo", "f = {{x}}"]'
+
+
+@pytest.fixture
+def load(tmp_path):
+    def written(text):
+        path = tmp_path / "study.toml"
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return load_study_file(path)
+
+    return written
+
+
+def test_every_key(load, tmp_path):
+    study = load("""
+budget = 1e2
+workers = 4
+seed = 0
+method = "NSGA2"
+max_time = "2h"
+retries = 3
+batch = 8
+patience = 30
+constraints = "real * ribs <= 60"
+[variables]
+real = { low = 1, high = 12, step = 0.5 }
+leak = { low = 1e-19, high = 1e-14, log = true }
+ribs = { low = 2, high = 8, integer = true, previous = 4.0 }
+bolt = { sizes = [6, 8, 10] }
+alloy = { choices = ["6061", 7075] }
+welded = { binary = true, previous = false }
+load = 500
+seed = { value = 0.5 }
+mesh = { value = "fine" }
+[objectives]
+mass = "min"
+"lift / drag" = "max"
+cost = { direction = "min", expression = "3 * mass + ribs", worst = 40 }
+[settings]
+population = 12
+""")
+    assert (study.budget, study.workers, study.seed, study.method) == (100, 4, 0, "nsga2")
+    assert (study.max_time, study.retries, study.batch, study.patience) == (7200, 3, 8, 30)
+    assert study.problem.variables == {
+        "real": saea.Real(1, 12, step=0.5),
+        "leak": saea.Real(1e-19, 1e-14, log=True),
+        "ribs": saea.Integer(2, 8),
+        "bolt": saea.Sizes([6, 8, 10]),
+        "alloy": saea.Choice(["6061", 7075]),
+        "welded": saea.Binary(),
+        "load": saea.Integer(500, 500),
+        "seed": saea.Real(0.5, 0.5),
+        "mesh": saea.Choice(["fine"]),
+    }
+    assert study.problem.objectives["cost"] == saea.Objective("min", "3 * mass + ribs", 40)
+    assert study.problem.outputs == ("mass", "lift", "drag")
+    assert repr(study.previous) == "{'ribs': 4, 'welded': False}"
+    assert study.settings == saea.Settings(population=12)
+    assert (study.simulator, study.notes, study.db_path) == (None, [], tmp_path / "study.db")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        b"\xef\xbb\xbf" + CLEAN.encode(),
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace("20", '"20"').replace("high = 1", 'high = "1.0"'),
+        CLEAN.replace('"min"', '"Minimise"'),
+        CLEAN.replace("x = { low = 0, high = 1 }", "[variables.x]\nlow = 0\nhigh = 1"),
+        CLEAN.replace(COMMAND, """command = "echo 'f = {{x}}'" """),
+    ],
+)
+def test_other_ways_to_write_the_same(load, text):
+    study, clean = load(text), load(CLEAN)
+    assert (study.budget, study.problem.to_dict()) == (20, clean.problem.to_dict())
+    assert study.simulator.fingerprint() == clean.simulator.fingerprint()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("budget", "budgte", "budgte: unknown key. Did you mean 'budget'?"),
+        ("budget", "n_trials", "Did you mean 'budget'?"),
+        ("budget", "timeout", "belongs in the [simulator] table"),
+        ("20", "0", "budget = 0: expected greater than or equal to 1"),
+        ("20", "2.5", "budget = 2.5: expected a whole number"),
+        ("20", "true", "budget = true: expected a number"),
+        ("20", "20\nbudget = 30", "given twice"),
+        ("20", '20\nmethod = "best"', "method: expected one of saea"),
+        ("20", '20\nmax_time = "soon"', "max_time must be"),
+        ("low", "min", "variables.x.min: unknown key. Did you mean 'low'?"),
+        ("low = 0, ", "", "variables.x: it has high. Give both low and high"),
+        ("low = 0", "low = 2", "variables.x: low (2.0) is above high"),
+        ("low = 0", "low = 0, log = true", "variables.x: log"),
+        ("low = 0", "low = 0, choices = [1]", "just one of"),
+        ("low = 0", "low = 0.5, integer = true", "variables.x: low must be a whole number"),
+        ("low = 0", 'low = "10u"', "variables.x.low = '10u': expected a number"),
+        ("low = 0", "low = .5", "a digit on each side"),
+        ("low = 0", "low = 0,5", "decimal point"),
+        ("low = 0", "low = 0, log = True", "lower case"),
+        ("{ low = 0, high = 1 }", "[0, 1]", "variables.x = [0, 1]: a bare list is ambiguous"),
+        ("x = {", "wall size = {", 'Put a name like this in "quotes"'),
+        ("x = {", "status = {", "'status' is a column"),
+        ("[variables]", "[[variables]]", "variables: expected a table"),
+        ("[objectives]", "[objective]", "Did you mean 'objectives'?"),
+        ('"min"', "min", 'Put text in "quotes"'),
+        ('"min"', "\u201cmin\u201d", "straight quotes"),
+        ('"min"', '"low"', "objectives.f: a direction is 'min' or 'max'"),
+        ('"min"', "{ worst = 1 }", "objectives.f.direction: missing"),
+        ('"min"', '"min"\nconstraints = ["f < 1"]', "objectives.constraints: TOML puts this line"),
+        ("1 }", "1 }\nseed = 1", "variables.seed: TOML puts this line"),
+        ('"f <= 5"', '"f <="', "f <="),
+        ('"f <= 5"', '"absent:rule"', "constraints: there is no absent.py"),
+        (COMMAND, f"{COMMAND}\n[settings]\npopulaton = 9", "settings: "),
+        (COMMAND, "timeout = 3", "simulator: give either command"),
+        (COMMAND, "command = { a = 1 }", "simulator.command: expected a list"),
+        (COMMAND, f"{COMMAND}\ntimeout = -1", "simulator.timeout must be"),
+        (COMMAND, f'{COMMAND}\ntemplates = ["deck"]', "simulator.templates: there is no"),
+        (COMMAND, f'{COMMAND}\npatterns.f = "\\S+"', "'single quotes'"),
+        (COMMAND, f"{COMMAND}\npatterns.f.regex = 'a'", "simulator.patterns.f.regex: unknown"),
+        (COMMAND, f'{COMMAND}\nkeep = "some"', "simulator.keep = 'some': expected 'all'"),
+        (COMMAND, 'function = "model"', 'simulator.function: expected "module:name"'),
+        (COMMAND, 'function = "math:sqr"', "Did you mean 'sqrt'?"),
+        (COMMAND, 'function = "math:sqrt"\nshell = true', "simulator.shell: only a command"),
+    ],
+)
+def test_errors_name_the_key_and_the_remedy(load, old, new, message):
+    with pytest.raises(saea.InputError) as error:
+        _ = load(CLEAN.replace(old, new)).simulator
+    assert message in str(error.value) and "study.toml" in str(error.value)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "cp1252"])
+def test_other_encodings_are_refused_by_name(load, encoding):
+    with pytest.raises(saea.InputError, match="Save it as UTF-8"):
+        load(f"# µm\n{CLEAN}".encode(encoding))
+
+
+def test_workers_may_not_share_a_results_file(load):
+    with pytest.raises(saea.InputError, match="would all write"):
+        _ = load(f'workers = 2\n{CLEAN}results = "{{{{study_dir}}}}/out"').simulator
+
+
+def test_a_variable_that_reaches_no_deck_is_noted(load):
+    assert load(CLEAN).notes == []
+    assert "{{y}}" in load(CLEAN.replace("x = {", "y = { low = 0, high = 1 }\nx = {")).notes[0]
+
+
+def test_functions_beside_the_study_file(tmp_path):
+    text = CLEAN.replace(COMMAND, 'function = "model:simulate"').replace("f <= 5", "model.py:rule")
+    for name, limit in (("a", 0.25), ("b", 0.75)):  # the same module name in two studies
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "study.toml").write_text(text)
+        (tmp_path / name / "data").write_text(name)
+        (tmp_path / name / "model.py").write_text(
+            f"def rule(d): return d['x'] <= {limit}\n"
+            f"def simulate(d): return {{'f': {limit}, 'data': open('data').read()}}\n"
+        )
+    a, b = (load_study_file(os.path.relpath(tmp_path / name / "study.toml")) for name in "ab")
+    assert a.problem.allows({"x": 0.5}) and not b.problem.allows({"x": 0.5})
+    assert run_once(a.simulator, {"x": 0.1}).outputs == {"f": 0.25, "data": "a"}
+    assert run_once(b.simulator, {"x": 0.1}).outputs == {"f": 0.75, "data": "b"}
+
+
+@pytest.mark.parametrize(
+    ("name", "source", "message"),
+    [
+        ("model", "\nimport no_such_solver", r"model.py, line 2: .* Install no_such_solver"),
+        ("model", "def f(:", "SyntaxError"),
+        ("random", "def f(d): pass", "already has another module called random"),
+    ],
+)
+def test_modules_that_cannot_be_imported(load, tmp_path, name, source, message):
+    (tmp_path / f"{name}.py").write_text(source)
+    with pytest.raises(saea.InputError, match=message):
+        _ = load(CLEAN.replace(COMMAND, f'function = "{name}:f"')).simulator
+
+
+def test_a_study_never_gets_the_module_of_one_loaded_before(tmp_path):
+    for name in ("first", "second"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "s.toml").write_text(CLEAN.replace(COMMAND, 'function = "only_first:f"'))
+    (tmp_path / "first" / "only_first.py").write_text("def f(design): return {}")
+    assert load_study_file(tmp_path / "first" / "s.toml").simulator
+    with pytest.raises(saea.InputError, match=r"there is no only_first\.py"):
+        _ = load_study_file(tmp_path / "second" / "s.toml").simulator
