@@ -1,4 +1,4 @@
-"""The tables of docs/compare.md.
+"""The tables on ZDT and DTLZ in docs/benchmarks.md.
 
     python -m experiments.compare classic | pymoo | speed
     python -m experiments.compare table [--methods saea]
@@ -19,7 +19,7 @@ from saea.benchmark.comparison import ALL_METHODS
 from saea.benchmark.measures import rank_tests
 from saea.benchmark.runs import PYMOO, Run
 
-PAGE = "compare.md"
+PAGE = "benchmarks.md"
 SCRATCH = ROOT / "saea-compare"  # finished runs, so that an experiment can be resumed
 
 

@@ -51,7 +51,7 @@ def main():
     }
     shown = [f"{t * 1e6:.1f} µs" if t < 1e-4 else f"{t * 1e3:.3g} ms" for t in times.values()]
     table = pd.DataFrame({"Simulator": list(times), "Per run": shown})
-    publish("simulators.md", "evaluation_overhead", table)
+    publish("benchmarks.md", "evaluation_overhead", table)
 
 
 if __name__ == "__main__":

@@ -121,4 +121,4 @@ if __name__ == "__main__":
     parser.add_argument("--kills", type=int, default=100)
     kills = parser.parse_args().kills
     optimise(lambda design: {"f1": design["x1"], "f2": design["x2"]}, 0, 1, None)  # the imports
-    publish("running.md", "faults", pd.DataFrame([measure(case, kills) for case in CASES]))
+    publish("benchmarks.md", "faults", pd.DataFrame([measure(case, kills) for case in CASES]))

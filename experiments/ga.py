@@ -1,4 +1,4 @@
-"""The tables of docs/ga.md.
+"""The tables on the bit-string GA in docs/benchmarks.md.
 
 python -m experiments.ga [schemata] [deception] [royal_roads] [line_fit]
 """
@@ -171,4 +171,4 @@ def line_fit(seeds=50):
 if __name__ == "__main__":
     tables = {f.__name__: f for f in (schemata, deception, royal_roads, line_fit)}
     for name in sys.argv[1:] or tables:
-        publish("ga.md", f"ga_{name}", tables[name]())
+        publish("benchmarks.md", f"ga_{name}", tables[name]())

@@ -34,7 +34,7 @@ def main() -> None:
                 f"{min(cpu_seconds(Path(name), True, step) for _ in range(REPEATS)):.2f}"
                 for step in STEPS.values()
             ]
-    publish("results.md", "report_timing", pd.DataFrame(table))
+    publish("benchmarks.md", "report_timing", pd.DataFrame(table))
 
 
 if __name__ == "__main__":

@@ -98,7 +98,7 @@ def main() -> None:
                 ]
                 table[f"{size:,}, {interface}"] = [f"{seconds:.2f}" for seconds in times]
             os.chdir(home)
-    publish("tables.md", "storage_timing", pd.DataFrame(table))
+    publish("benchmarks.md", "storage_timing", pd.DataFrame(table))
 
 
 if __name__ == "__main__":

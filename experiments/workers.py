@@ -47,4 +47,4 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--budget", type=int, default=150)
     budget = parser.parse_args().budget
-    publish("running.md", "workers", pd.DataFrame([measure(name, budget) for name in CASES]))
+    publish("benchmarks.md", "workers", pd.DataFrame([measure(name, budget) for name in CASES]))

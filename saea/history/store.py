@@ -1,4 +1,4 @@
-"""One study in one SQLite file. Values are JSON; docs/running.md describes the tables.
+"""One study in one SQLite file. Values are JSON; docs/file-format.md describes the tables.
 
 The rollback journal is used because WAL does not work on network file systems.
 """
