@@ -16,6 +16,11 @@ def show(value: object, digits: int = 4) -> str:
     return f"{value:,.0f}" if 10**digits <= abs(float(value)) + 0.5 < 1e7 else f"{value:.{digits}g}"
 
 
+def sentence(words: str) -> str:
+    """With a capital and a full stop."""
+    return f"{words[0].upper()}{words[1:].rstrip('.')}." if words else ""
+
+
 def count(n: int, noun: str) -> str:
     """'1 run' or '1,200 runs'."""
     return f"{n:,} {noun}{'' if n == 1 else 's'}"

@@ -7,8 +7,10 @@ from typing import Annotated
 
 import typer
 
+from saea.checks import finite
 from saea.cli.shared import StudyArg, db_path, load_result
 from saea.errors import InputError
+from saea.text import sentence
 
 
 def report(
@@ -47,27 +49,24 @@ def pick(
 ) -> None:
     """Choose one evaluated, feasible design: the knee of the front unless told otherwise."""
     from saea.results.choice import choose
-    from saea.results.summary import describe, explain, parts
+    from saea.results.summary import describe, run_values
 
     result = load_result(study)
     chosen = choose(result, _weights(",".join(weights)) if weights else None, where)
     record = result.records[chosen.row]
     if as_json:
-        run = {"id": record.id, **parts(result, chosen.row), "folder": record.folder}
+        run = {"id": record.id, **run_values(result, chosen.row)._asdict(), "folder": record.folder}
         # JSON has no NaN, which an output that is not an objective may be.
         strict = json.loads(json.dumps(run | {"why": chosen.why}), parse_constant=lambda _: None)
         print(json.dumps(strict, indent=2))
         return
-    print(
-        f"Run {record.id}. {explain(chosen)}", *describe(result, chosen.row, whole=True), sep="\n"
-    )
+    print(f"Run {record.id}. {sentence(chosen.why)}")
+    print("\n".join(describe(result, chosen.row, whole=True)))
     if record.folder:
         print(f"  Run folder: {record.folder}")
 
 
 def _weights(text: str) -> dict[str, float] | list[float]:
-    from saea.checks import finite
-
     if "=" not in text:
         return [finite(word, "a weight") for word in text.replace(",", " ").split()]
     pair = r"[\s,]*([^=]+?)\s*=\s*([^\s,=]+)"  # a name may hold commas and spaces

@@ -9,7 +9,7 @@ import numpy as np
 from saea.problem.frame import RunFrame
 from saea.problem.problem import Problem
 from saea.problem.variables import Array, Indices, Mask
-from saea.record import Evaluation
+from saea.record import Evaluation, Status
 
 NEAREST_MISSES = 5
 
@@ -41,13 +41,13 @@ def spread(values: Array) -> Array:
 def assess(problem: Problem, evaluations: Sequence[Evaluation]) -> Assessment:
     frame, n = RunFrame.of(evaluations), len(evaluations)
     objectives = np.column_stack([goal(frame) for goal in problem.goals])
-    F = objectives * [one.sign for one in problem.objectives.values()]
+    F = objectives * problem.signs
     margins = np.full((n, len(problem.constraints)), -np.inf)
     for limit in (*problem.domain.rules, *problem.limits):
         j = problem.constraints.index(limit.label)
         margins[:, j] = np.maximum(margins[:, j], limit.margin(limit.quantity(frame)))
     inside = problem.space.contains([one.design for one in evaluations])
-    ok = np.array([one.status == "ok" for one in evaluations], dtype=bool)
+    ok = np.array([one.status == Status.OK for one in evaluations], dtype=bool)
     ok &= np.isfinite(F).all(axis=1) & np.isfinite(margins).all(axis=1)
     feasible = ok & inside & (margins <= 0).all(axis=1)
     with np.errstate(over="ignore"):

@@ -2,7 +2,7 @@
 
 import ast
 import math
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -13,7 +13,7 @@ from saea.errors import InputError
 from saea.problem.constraints import Limit, check_types, read_constraint
 from saea.problem.domain import Domain
 from saea.problem.frame import RunFrame, number
-from saea.problem.quantities import Expression, Function, is_condition
+from saea.problem.quantities import Expression, FunctionQuantity, is_condition
 from saea.problem.space import Space
 from saea.problem.syntax import parse
 from saea.problem.variables import KINDS, Binary, Variable
@@ -89,6 +89,7 @@ class Problem:
         self.variables = dict(variables)
         self.space = Space(self.variables)
         self.objectives = {name: _objective(name, one) for name, one in objectives.items()}
+        self.signs = np.array([one.sign for one in self.objectives.values()])
         self._defined: dict[str, ast.expr] = {}
         if "pi" not in {*variables, *objectives}:
             self._defined["pi"] = ast.Constant(math.pi)
@@ -99,7 +100,7 @@ class Problem:
         self.constraints = tuple(dict.fromkeys(limit.label for limit in limits))
         quantities = [*self.goals, *(limit.quantity for limit in limits)]
         self.outputs = tuple(dict.fromkeys(name for one in quantities for name in one.outputs))
-        self._functions = [one for one in quantities if isinstance(one, Function)]
+        self._functions = [one for one in quantities if isinstance(one, FunctionQuantity)]
         needed = {one.text: one for one in [*self.goals, *(one.quantity for one in self.limits)]}
         self._plain = [name for name, one in needed.items() if one.plain and one.simulated]
         self._derived = [one for one in needed.values() if not one.plain]
@@ -138,7 +139,7 @@ class Problem:
         if (name := getattr(given, "__name__", "")).isidentifier():
             label += f"_{name}"
         probes = self.space.designs(np.random.default_rng(0).random((64, self.space.d)))
-        limit = self._given[index] = Limit(label, Function(given, label, probes))
+        limit = self._given[index] = Limit(label, FunctionQuantity(given, label, probes))
         return [limit]
 
     def to_dict(self) -> dict[str, Any]:
@@ -176,7 +177,7 @@ class Problem:
             raise InputError(f"a design needs every variable; this one lacks {', '.join(missing)}")
         return {name: one.native(values[name], name) for name, one in self.variables.items()}
 
-    def key(self, design: Design) -> Hashable:
+    def key(self, design: Design) -> tuple[Any, ...]:
         """Equal for equal designs."""
         return tuple(design[name] for name in self.variables)
 

@@ -130,7 +130,7 @@ class _Asked(dict[str, Any]):
         return super().get(name, default)
 
 
-class Function:
+class FunctionQuantity:
     """A quantity given as a function of one dict. True counts as -1 and False as 1.
 
     Trying it on `probes` shows whether it reads outputs.
@@ -183,4 +183,4 @@ class Function:
         return row.lacking if math.isnan(self._value(row)) else []
 
 
-Quantity = Expression | Function
+Quantity = Expression | FunctionQuantity

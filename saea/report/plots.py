@@ -75,10 +75,10 @@ def fronts(
     if reference is not None:
         sets.insert(0, Points("reference front", reference, {"color": GREY, "size": 3}))
     axes = [Axis(name) for name in names]
-    return space(sets, axes, height=640) if len(axes) == 3 else pairs(sets, axes)
+    return scatter_3d(sets, axes, height=640) if len(axes) == 3 else scatter_matrix(sets, axes)
 
 
-def pairs(sets: Sequence[Points], columns: Sequence[Axis]) -> Figure:
+def scatter_matrix(sets: Sequence[Points], columns: Sequence[Axis]) -> Figure:
     """A scatter plot of two columns, or the lower half of a scatter matrix of more."""
     m, titles = len(columns), [column.title for column in columns]
     values = [np.asarray(points.values, dtype=float).reshape(-1, m) for points in sets]
@@ -93,7 +93,7 @@ def pairs(sets: Sequence[Points], columns: Sequence[Axis]) -> Figure:
         for i, j in panels
         for points, V in zip(sets, values, strict=True)
     ]
-    axes, size, gap = {}, 1 / (m - 1), 0.02 * (m > 2)
+    axes, size, gap = {}, 1 / (m - 1), (0.02 if m > 2 else 0)
     for k, column in enumerate(columns):
         axis = _axis(column, wrap={2: 60, 3: 24}.get(m, 17))
         if k < m - 1:
@@ -105,7 +105,7 @@ def pairs(sets: Sequence[Points], columns: Sequence[Axis]) -> Figure:
     return _figure(traces, **axes, height=max(440, 130 * (m - 1)))
 
 
-def space(sets: Sequence[Points], columns: Sequence[Axis], height: int = 480) -> Figure:
+def scatter_3d(sets: Sequence[Points], columns: Sequence[Axis], height: int = 480) -> Figure:
     """A 3-D scatter plot of three columns."""
     named = {axis: column.title for axis, column in zip("xyz", columns, strict=True)}
     traces = [
@@ -127,7 +127,7 @@ def parity(truth: ArrayLike, predicted: ArrayLike) -> Figure:
     """Predictions against measurements; a perfect model lies on the diagonal."""
     V = np.column_stack([truth, predicted]).astype(float)
     columns = [Axis(title, wants_log(V)) for title in ("Measured", "Predicted")]
-    figure = pairs([Points("", V, {"color": COLOURS[0], "opacity": 0.55})], columns)
+    figure = scatter_matrix([Points("", V, {"color": COLOURS[0], "opacity": 0.55})], columns)
     ends = [float(np.nanmin(V[:, 0])), float(np.nanmax(V[:, 0]))]
     diagonal = {"type": "scatter", "mode": "lines", "x": ends, "y": ends, "hoverinfo": "skip"}
     figure["data"].insert(0, diagonal | {"line": {"color": GREY, "width": 1}})

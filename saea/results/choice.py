@@ -7,7 +7,6 @@ Z  (n, m)  objectives scaled over the front, from 0 (its best) to 1 (its worst).
 import ast
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,12 +16,10 @@ from saea.problem.assessment import nondominated
 from saea.problem.constraints import Limit, read_constraint
 from saea.problem.frame import CandidateFrame
 from saea.problem.problem import Constraint
-from saea.problem.quantities import Function
+from saea.problem.quantities import FunctionQuantity
 from saea.problem.variables import Array, Mask
+from saea.results.analysis import Analysis
 from saea.text import count, listing, show
-
-if TYPE_CHECKING:
-    from saea.api.result import Result
 
 Weights = Mapping[str, float] | Sequence[float] | None
 Where = Constraint | Iterable[Constraint] | None
@@ -42,11 +39,11 @@ class Pick:
     why: str
 
 
-def choose(result: "Result", weights: Weights = None, where: Where = None) -> Pick:
+def choose(study: Analysis, weights: Weights = None, where: Where = None) -> Pick:
     """The best compromise among the feasible evaluations that meet `where`."""
-    names, objectives = list(result.problem.objectives), result.problem.objectives.values()
+    names, objectives = list(study.problem.objectives), study.problem.objectives.values()
     shares = None if weights is None else _shares(weights, names)
-    F, allowed = result.assessment.F, _allowed(result, where)
+    F, allowed = study.assessment.F, _allowed(study, where)
     worst = [np.inf if one.worst is None else one.sign * one.worst for one in objectives]
     wanted = allowed & (worst >= F).all(axis=1)
     rows = np.flatnonzero(wanted if wanted.any() else allowed)
@@ -64,7 +61,7 @@ def choose(result: "Result", weights: Weights = None, where: Where = None) -> Pi
         best, why = knee, f"the knee of the {among}, past which a small gain costs a lot"
     else:
         best, why = _balanced(Z, np.ones(len(names))), f"the most balanced of the {among}"
-    if (allowed != result.assessment.feasible).any():
+    if (allowed != study.assessment.feasible).any():
         why += ", within the given limits"
     if not wanted.any():
         why += "; none lies in the region of interest"
@@ -116,18 +113,18 @@ def _shares(weights: Mapping[str, float] | Sequence[float], names: list[str]) ->
     return shares / shares.max()
 
 
-def _allowed(result: "Result", where: Where) -> Mask:
+def _allowed(study: Analysis, where: Where) -> Mask:
     """The feasible runs that meet every further limit."""
-    feasible = result.assessment.feasible
+    feasible = study.assessment.feasible
     if not feasible.any():
-        raise NothingToPick(f"There is nothing to pick. {result.why_no_front()}")
+        raise NothingToPick(f"There is nothing to pick. {study.why_no_front()}")
     if where is None:
         return feasible
     rows = np.flatnonzero(feasible)
-    columns = {name: np.fromiter(one, object)[rows] for name, one in result.columns.items()}
+    columns = {name: np.fromiter(one, object)[rows] for name, one in study.columns.items()}
     frame, met = CandidateFrame(columns, len(rows)), np.ones(len(rows), dtype=bool)
     givens = [where] if isinstance(where, str) or not isinstance(where, Iterable) else where
-    for limit in [limit for given in givens for limit in _limits(result, given, int(rows[0]))]:
+    for limit in [limit for given in givens for limit in _limits(study, given, int(rows[0]))]:
         if unknown := [name for name in limit.quantity.outputs if name not in columns]:
             raise InputError(
                 f"{limit.label!r} names {unknown[0]!r}, which is not in the results. "
@@ -152,13 +149,13 @@ def _allowed(result: "Result", where: Where) -> Mask:
     return np.isin(np.arange(len(feasible)), rows[met])
 
 
-def _limits(result: "Result", given: Constraint, row: int) -> list[Limit]:
+def _limits(study: Analysis, given: Constraint, row: int) -> list[Limit]:
     if callable(given):
         label = getattr(given, "__name__", "where")
-        return [Limit(label, Function(given, label, [result.row(row)]))]
+        return [Limit(label, FunctionQuantity(given, label, [study.row(row)]))]
     if not isinstance(given, str):
         raise InputError(f"where takes text such as 'mass <= 5' or a function, got {given!r}")
-    variables = result.problem.variables
+    variables = study.problem.variables
     defined: dict[str, ast.expr] = {"pi": ast.Constant(np.pi)}
-    defined |= {name: ast.Name(name) for name in result.columns}
+    defined |= {name: ast.Name(name) for name in study.columns}
     return read_constraint(given.strip(), variables, defined)

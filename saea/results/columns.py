@@ -5,16 +5,16 @@ from collections.abc import Sequence
 from itertools import chain
 from typing import Any
 
+from saea.problem.assessment import Assessment
 from saea.problem.problem import Problem
-from saea.problem.variables import Array, Mask
+from saea.problem.variables import Choice, Real
 from saea.record import RESERVED, Evaluation
 
 Columns = dict[str, list[Any]]
+_TYPES_WHEN_EMPTY = {"id": int, "origin": str, "status": str, "feasible": bool, "reason": str}
 
 
-def tabulate(
-    problem: Problem, records: Sequence[Evaluation], objectives: Array, feasible: Mask
-) -> Columns:
+def tabulate(problem: Problem, records: Sequence[Evaluation], assessment: Assessment) -> Columns:
     """`id`, the variables, objectives and other outputs, then the rest of `RESERVED`.
 
     Values are native, and None where absent. An output whose name is taken is `output.NAME`.
@@ -23,10 +23,10 @@ def tabulate(
     columns: Columns = {"id": [one.id for one in records]}
     columns |= {name: [design[name] for design in designs] for name in problem.variables}
     shown = set()  # outputs that are objectives
-    for (name, objective), values in zip(problem.objectives.items(), objectives.T, strict=True):
+    for j, (name, objective) in enumerate(problem.objectives.items()):
         if name in columns:
             continue
-        columns[name] = [None if math.isnan(value) else value for value in values.tolist()]
+        columns[name] = [None if math.isnan(x) else x for x in assessment.objectives[:, j].tolist()]
         if objective.expression in (None, name):
             shown.add(name)
             pairs = zip((row.get(name) for row in outputs), columns[name], strict=True)
@@ -43,6 +43,21 @@ def tabulate(
     return columns | {
         "origin": [one.origin for one in records],
         "status": [str(one.status) for one in records],
-        "feasible": feasible.tolist(),
+        "feasible": assessment.feasible.tolist(),
         "reason": [one.reason for one in records],
     }
+
+
+def as_frame(problem: Problem, columns: Columns) -> Any:
+    """The columns as a pandas DataFrame."""
+    import pandas as pd
+
+    def dtype(name: str) -> type | None:
+        variable = problem.variables.get(name)
+        if isinstance(variable, Choice) and len(set(map(type, variable.options))) > 1:
+            return object  # or 1 would become 1.0, and None NaN
+        if variable is None and all(value is None for value in columns[name]):
+            return _TYPES_WHEN_EMPTY.get(name, float)
+        return float if type(variable) is Real else None
+
+    return pd.DataFrame({name: pd.Series(columns[name], dtype=dtype(name)) for name in columns})

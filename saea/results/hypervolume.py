@@ -2,9 +2,8 @@
 
 import moocore
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[np.float64]
+from saea.problem.variables import Array, Indices
 
 # The exact algorithm costs n^(m-2). These are the largest fronts, by number of objectives, that
 # it measures in about a quarter of a second; up to four objectives any front is quick.
@@ -34,7 +33,7 @@ def hypervolume(F: Array, reference: Array) -> float:
     return unit * _volume(front, None if exact else SAMPLES)
 
 
-def growth(F: Array, reference: Array, counts: NDArray[np.int_]) -> Array:
+def growth(F: Array, reference: Array, counts: Indices) -> Array:
     """The hypervolume of the first k rows of F, for each k of the rising counts.
 
     Rows of NaN add nothing. Above four objectives every value is an estimate from one set of

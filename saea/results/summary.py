@@ -1,123 +1,94 @@
 """The plain answers, for a terminal, a notebook and the head of the report."""
 
-from collections import Counter
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 from saea.record import RESERVED
-from saea.results import findings
-from saea.results.choice import Pick, choose
-from saea.text import count, listing, show
-
-if TYPE_CHECKING:
-    from saea.api.result import Result
+from saea.results.analysis import Analysis, RunKind
+from saea.results.choice import choose
+from saea.results.diagnostics import budget_advice
+from saea.text import count, listing, sentence, show
 
 MOST_VARIABLES = 20  # a summary leaves out the rest; `pick` gives them all
 
 
-@dataclass(frozen=True)
-class Answers:
-    status: str
-    tally: dict[str, int]  # by findings.KINDS
-    runs: str  # the tally in words
-    outlook: findings.Outlook
-    row: int | None  # the recommended run or, without one, the nearest miss
-    heading: str
-    why: str
+class ResultSummary:
+    """How the runs went, which design to take and why, and whether to go on."""
+
+    def __init__(self, study: Analysis) -> None:
+        self.status = _status(study)
+        self.counts = {kind: study.kinds.count(kind) for kind in RunKind}
+        self.runs = _in_words(self.counts)
+        self.advice = budget_advice(study)
+        self.row: int | None = None  # the recommended run or, without one, the nearest miss
+        if len(study.front_rows):
+            pick = choose(study)
+            self.row, self.why = pick.row, sentence(pick.why)
+            self.heading = f"Recommended design: run {study.records[self.row].id}"
+        elif len(study.assessment.misses):
+            self.row = int(study.assessment.misses[0])
+            self.heading = f"Nothing is feasible. Nearest miss: run {study.records[self.row].id}"
+            self.why = f"It {study.shortfall(self.row)}."
+        else:
+            self.heading, self.why = "No design to recommend", study.why_no_front()
 
 
-def answers(result: "Result") -> Answers:
-    tally = dict.fromkeys(findings.KINDS, 0) | Counter(findings.kinds(result))
-    runs = [f"{tally['front'] + tally['dominated']:,} feasible"]
-    runs[0] += f" ({tally['front']:,} on the front)" if tally["front"] else ""
-    runs += [f"{tally[kind]:,} {kind}" for kind in findings.KINDS[2:] if tally[kind]]
-    row: int | None
-    if tally["front"]:
-        pick = choose(result)
-        row, why = pick.row, explain(pick)
-        heading = f"Recommended design: run {result.records[row].id}"
-    else:
-        row, why = next(map(int, result.assessment.misses), None), result.why_no_front()
-        heading = "No design to recommend"
-        if row is not None:
-            heading = f"Nothing is feasible. Nearest miss: run {result.records[row].id}"
-            why = f"It {result.shortfall(row)}."
-    outlook = findings.outlook(result)
-    return Answers(_status(result), tally, listing(runs), outlook, row, heading, why)
+def _in_words(counts: dict[RunKind, int]) -> str:
+    feasible = f"{counts[RunKind.FRONT] + counts[RunKind.DOMINATED]:,} feasible"
+    if counts[RunKind.FRONT]:
+        feasible += f" ({counts[RunKind.FRONT]:,} on the front)"
+    others = (RunKind.INFEASIBLE, RunKind.FAILED, RunKind.PENDING)
+    return listing([feasible, *(f"{counts[kind]:,} {kind}" for kind in others if counts[kind])])
 
 
-def explain(pick: Pick) -> str:
-    return f"{pick.why[0].upper()}{pick.why[1:]}."
+def _status(study: Analysis) -> str:
+    added = sum(study.records[row].added for row in study.finished_rows)
+    paid = len(study.finished_rows) - added
+    done = count(paid, "evaluation")
+    if study.budget is not None:
+        done = f"{paid:,} of {count(study.budget, 'evaluation')}"
+    if added:
+        done += f" and {count(added, 'earlier result')}"
+    return f"{done}, method {study.method}. {sentence(study.stopped)}".strip()
 
 
-def _status(result: "Result") -> str:
-    finished = [one for one in result.records if one.status != "pending"]
-    added = sum(one.added for one in finished)
-    done = count(len(finished) - added, "evaluation")
-    if result.budget is not None:
-        done = f"{len(finished) - added:,} of {count(result.budget, 'evaluation')}"
-    earlier = f" and {count(added, 'earlier result')}" if added else ""
-    ending = (
-        f"{result.stopped[0].upper()}{result.stopped[1:].rstrip('.')}." if result.stopped else ""
-    )
-    return f"{done}{earlier}, method {result.method}. {ending}".strip()
+class RunValues(NamedTuple):
+    objectives: dict[str, Any]
+    design: dict[str, Any]
+    outputs: dict[str, Any]  # the others
 
 
-def parts(result: "Result", row: int) -> dict[str, dict[str, Any]]:
-    """A run's objectives, design and other outputs."""
-    values, problem = result.row(row), result.problem
-    return {
-        "objectives": {name: values[name] for name in problem.objectives},
-        "design": {name: values[name] for name in problem.variables},
-        "outputs": {name: values[name] for name in other_outputs(result)},
-    }
+def run_values(study: Analysis, row: int) -> RunValues:
+    groups = (study.problem.objectives, study.problem.variables, other_outputs(study))
+    return RunValues(*({name: study.columns[name][row] for name in names} for names in groups))
 
 
-def other_outputs(result: "Result") -> list[str]:
-    taken = {*RESERVED, *result.problem.variables, *result.problem.objectives}
-    return [name for name in result.columns if name not in taken]
+def other_outputs(study: Analysis) -> list[str]:
+    taken = {*RESERVED, *study.problem.variables, *study.problem.objectives}
+    return [name for name in study.columns if name not in taken]
 
 
-def describe(result: "Result", row: int, whole: bool = False) -> list[str]:
+def describe(study: Analysis, row: int, whole: bool = False) -> list[str]:
     """A run as indented lines: all of it at full precision, or its main values rounded."""
-    run, objectives = parts(result, row), result.problem.objectives
-    groups = {
-        "Objectives, measured": {
-            f"{name} ({objectives[name].direction})": show(value, 6)
-            for name, value in run["objectives"].items()
-        },
-        "Design": {name: str(x) if whole else show(x, 6) for name, x in run["design"].items()},
-        "Other outputs": {
-            name: show(x, 6) for name, x in run["outputs"].items() if whole and x is not None
-        },
-    }
-    if not whole and len(names := list(run["design"])) > MOST_VARIABLES:
-        groups["Design"] = {name: groups["Design"][name] for name in names[:MOST_VARIABLES]}
-        groups["Design"]["..."] = f"{len(names) - MOST_VARIABLES} more"
-    width, lines = max(len(name) for group in groups.values() for name in group), []
+    run, objectives = run_values(study, row), study.problem.objectives
+    measured = [(f"{n} ({objectives[n].direction})", show(x, 6)) for n, x in run.objectives.items()]
+    design = [(name, str(x) if whole else show(x, 6)) for name, x in run.design.items()]
+    if not whole and len(design) > MOST_VARIABLES:
+        design[MOST_VARIABLES:] = [("...", f"{len(design) - MOST_VARIABLES} more")]
+    others = [(name, show(x, 6)) for name, x in run.outputs.items() if whole and x is not None]
+    groups = {"Objectives, measured": measured, "Design": design, "Other outputs": others}
+    width = max(len(name) for name, _ in measured + design + others)
+    lines = []
     for title, group in groups.items():
-        lines += [f"  {title}"] * bool(group)
-        lines += [f"    {name:<{width}}  {value}" for name, value in group.items()]
+        if group:
+            lines += [f"  {title}", *(f"    {name:<{width}}  {value}" for name, value in group)]
     return lines
 
 
-def as_text(result: "Result") -> str:
-    found = answers(result)
-    lines = [f"{result.name}: " * bool(result.name) + found.status, f"Runs: {found.runs}."]
-    lines.append(f"{found.heading}. {found.why}")
-    if found.row is not None:
-        lines += describe(result, found.row)
-    lines.append(f"Will more budget pay? {found.outlook.verdict}. {found.outlook.evidence}")
+def as_text(study: Analysis) -> str:
+    summary = ResultSummary(study)
+    lines = [f"{study.name}: {summary.status}" if study.name else summary.status]
+    lines += [f"Runs: {summary.runs}.", f"{summary.heading}. {summary.why}"]
+    if summary.row is not None:
+        lines += describe(study, summary.row)
+    lines.append(f"Will more budget pay? {summary.advice.verdict}. {summary.advice.evidence}")
     return "\n".join(lines)
-
-
-def as_html(result: "Result") -> str:
-    from saea.report.page import render
-
-    found = answers(result)
-    feasible = bool(found.tally["front"])
-    table = result.front if feasible else result.nearest_misses
-    shown = ["id", *dict.fromkeys([*result.problem.objectives, *result.problem.variables])]
-    table = table[shown if feasible else [*shown, "reason"]]
-    chosen = table.loc[[] if found.row is None else [found.row]]
-    return render("notebook.html", name=result.name, found=found, chosen=chosen, table=table)

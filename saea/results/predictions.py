@@ -1,7 +1,7 @@
-"""The models' guesses as a table, in columns that cannot be mistaken for measurements."""
+"""The models' predictions as a table, in columns that cannot be mistaken for measurements."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,21 +9,19 @@ import pandas as pd
 from saea.errors import InputError
 from saea.problem.problem import Problem
 from saea.record import Design
-
-if TYPE_CHECKING:
-    from saea.api.result import Result
+from saea.results.analysis import Analysis
 
 
-def predict(result: "Result", designs: Any) -> pd.DataFrame:
-    checked = _designs(result.problem, designs)
-    guess = result.predictor.predict(checked)
+def predict(study: Analysis, designs: Any) -> pd.DataFrame:
+    checked = _designs(study.problem, designs)
+    prediction = study.predictor.predict(checked)
     columns: dict[str, Any] = {}
-    for j, name in enumerate(result.predictor.responses):
-        columns[f"{name}_predicted"] = guess.mean[:, j]
-        columns[f"{name}_low"] = guess.low[:, j]
-        columns[f"{name}_high"] = guess.high[:, j]
-        columns[f"{name}_trusted"] = guess.near & guess.valid[j]
-    columns |= {"near": guess.near, "trusted": guess.near & guess.valid.all()}
+    for j, name in enumerate(study.predictor.responses):
+        columns[f"{name}_predicted"] = prediction.mean[:, j]
+        columns[f"{name}_low"] = prediction.low[:, j]
+        columns[f"{name}_high"] = prediction.high[:, j]
+        columns[f"{name}_trusted"] = prediction.near & prediction.valid[j]
+    columns |= {"near": prediction.near, "trusted": prediction.near & prediction.valid.all()}
     return pd.DataFrame(columns, index=designs.index if isinstance(designs, pd.DataFrame) else None)
 
 

@@ -5,7 +5,7 @@ import pytest
 
 import saea
 from saea.record import Evaluation
-from saea.results import findings
+from saea.results import diagnostics
 from tests.report.studies import of
 
 LINE = [(t, 1 - t) for t in np.linspace(0, 1, 30)]
@@ -23,33 +23,33 @@ LINE = [(t, 1 - t) for t in np.linspace(0, 1, 30)]
         ([(1,)] * 40, "Unlikely", "nothing better"),
     ],
 )
-def test_the_outlook_follows_the_latest_gain(rows, verdict, evidence):
-    outlook = findings.outlook(of(rows))
-    assert outlook.verdict == verdict
-    assert evidence in outlook.evidence
+def test_the_advice_follows_the_latest_gain(rows, verdict, evidence):
+    advice = diagnostics.budget_advice(of(rows))
+    assert advice.verdict == verdict
+    assert evidence in advice.evidence
 
 
 @pytest.mark.parametrize(
     ("g", "verdict"), [(range(40, 0, -1), "Perhaps"), (range(1, 41), "Unlikely")]
 )
-def test_without_a_feasible_run_the_outlook_follows_the_violation(g, verdict):
+def test_without_a_feasible_run_the_advice_follows_the_violation(g, verdict):
     result = of([{"f": 0, "g": x} for x in g], {"f": "min"}, ["g <= 0"])
-    assert findings.outlook(result).verdict == verdict
+    assert diagnostics.budget_advice(result).verdict == verdict
 
 
 def test_earlier_results_are_no_trend_and_a_spent_space_has_none():
     result = of(LINE)
     earlier = saea.Result(result.problem, [replace(one, added=True) for one in result.records])
-    assert findings.outlook(earlier).verdict == "Too early to say"
+    assert diagnostics.budget_advice(earlier).verdict == "Too early to say"
     problem = saea.Problem({"b": saea.Binary()}, {"f": "min"})
     runs = [Evaluation(i, {"b": bool(i)}, {"f": i}, "ok") for i in range(2)]
-    assert findings.outlook(saea.Result(problem, runs)).verdict == "No"
+    assert diagnostics.budget_advice(saea.Result(problem, runs)).verdict == "No"
 
 
 def test_a_constraint_binds_where_the_front_runs_along_it():
     rows = [{"a": a, "b": b + g, "g": g} for a, b in LINE[:10] for g in (-1, 0, 1, 2)]
     limits = ["g >= 0", "a <= 0.3", "b <= 100", "g != 7"]
-    found = findings.constraints(of(rows, {"a": "min", "b": "min"}, limits))
+    found = diagnostics.constraints(of(rows, {"a": "min", "b": "min"}, limits))
     assert [row["Binds"] for row in found] == ["Yes", "In part", "No", "No"]
     assert [row["Runs that break it"] for row in found] == [10, 4, 0, 0]
     assert [row["Kept off the front by it alone"] for row in found] == [9, 1, 0, 0]
@@ -72,7 +72,7 @@ def test_variables_at_a_bound_are_judged_on_their_own_scale():
         Evaluation(i, dict(zip(variables, design, strict=True)), {"a": i, "b": -i}, "ok")
         for i, design in enumerate(designs)
     ]
-    found = findings.bounds(saea.Result(saea.Problem(variables, {"a": "min", "b": "min"}), runs))
+    found = diagnostics.bounds(saea.Result(saea.Problem(variables, {"a": "min", "b": "min"}), runs))
     assert [row["At a bound"] for row in found] == [
         "lower: 50 %",
         "",
@@ -95,5 +95,5 @@ def test_failures_that_differ_in_particulars_count_as_one():
         "missing output 'T/W'",
     ]
     runs = [Evaluation(i, {"x": 0.0}, {}, "failed", reason=one) for i, one in enumerate(reasons)]
-    found = findings.failures(saea.Result(of(LINE).problem, runs))
+    found = diagnostics.failures(saea.Result(of(LINE).problem, runs))
     assert [row["Runs"] for row in found] == ["0, 2", "1", "3", "4", "5", "6", "7"]
