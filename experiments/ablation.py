@@ -21,6 +21,7 @@ from experiments.suite.scoring import geometric_mean, median_curve, score
 from experiments.suite.tables import medians, output
 from problems.benchmarks.catalogue import GROUPS
 from saea.search import infill, moves, settings
+from saea.search.surrogates import Surrogates
 from saea.surrogate import kernel, tuning
 from saea.surrogate.gates import Gates
 
@@ -64,6 +65,12 @@ WITHOUT: dict[str, Callable[[], AbstractContextManager]] = {
     "NSGA-II on the models": lambda: patch.object(infill, "GENERATIONS", 0),
     "the gradient polish": lambda: patch.object(infill, "MAX_POLISHED", 0),
     "the wide move": lambda: patch.object(moves, "MOVES", (moves.LOCAL, moves.GLOBAL)),
+    "the local move": lambda: patch.object(moves, "MOVES", (moves.GLOBAL, moves.WIDE)),
+    "the moves' credit": lambda: patch.object(moves, "LEARNING", 0),
+    "the crash model": lambda: patch.object(Surrogates, "learn_crashes", lambda self: None),
+    "believing pending designs": lambda: patch.object(
+        Surrogates, "believe", lambda self, X, most: self.archive.Y[:0]
+    ),
     "both gates": lambda: patch.object(settings, "_DEFAULT_GATES", Gates(1e9, 1e9)),
 }
 
