@@ -44,7 +44,7 @@ def _listed(names: Names | None) -> list[str]:
 class Command:
     """Runs a program once per design, each time in a fresh folder.
 
-    The keywords are those of [simulator] in a study file; docs/simulators.md explains them.
+    The keywords are those of [simulator] in a study file; see docs/reference/commands.md.
     Paths are relative to `base`, the working directory by default.
     """
 
