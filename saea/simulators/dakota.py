@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from saea.record import Design
-from saea.simulators.readers import Outputs, Unreadable, value_of
+from saea.record import Design, Outputs
+from saea.simulators.readers import Unreadable, value_of
 
 CONTINUOUS, INTEGER, STRING, DISCRETE_REAL = range(4)  # the order in which Dakota lists variables
 _DERIVATIVES = re.compile(r"(?<!\S)\[\[.*?\]\s*\]|(?<!\S)\[.*?\]", re.DOTALL)

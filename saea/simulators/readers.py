@@ -6,20 +6,16 @@ import re
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from saea.errors import InputError
-from saea.tables.cells import TRUTHS, decimal_marks, read_number
+from saea.notation import TRUTHS, AmbiguousNumberError, decimal_marks, plain_number, read_number
+from saea.record import Outputs as Outputs
 from saea.tables.columns import match_columns
 from saea.tables.read import HEADER_DEPTH, SEPARATORS
-
-Outputs = dict[str, Any]
 
 _JSON, _CSV = (".json", ".jsonl"), (".csv", ".tsv")
 STRUCTURED = _JSON + _CSV
 _EXTRAS = 100  # outputs that the study does not name; a chatty log must not flood the table
-_NUMBER = re.compile(
-    r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:[ed][+-]?\d+)?|nan|inf|infinity)", re.IGNORECASE | re.ASCII
-)
-_NO_E = re.compile(r"([+-]?\d*\.\d+)([+-]\d{3})")  # Fortran drops the E of a three-digit exponent
+# Where Fortran drops the E of a three-digit exponent: 0.25-100.
+_NO_E = re.compile(r"(\.\d+)([+-]\d{3})$")
 _NAME = r"[^\W\d][\w.:/@#%()\[\]-]*"
 _SPACE = r"[^\S\n]*"
 # A value runs to the next space. A digit after that space makes it a list or a split number.
@@ -40,12 +36,8 @@ def as_text(data: bytes) -> str:
 def value_of(text: str) -> Any:
     """A number or truth value if the whole text is one; otherwise the text, so 10u is not 10."""
     text = text.strip()
-    token = text.replace("\u2212", "-")
-    if fortran := _NO_E.fullmatch(token):
-        return float(f"{fortran[1]}e{fortran[2]}")
-    if not _NUMBER.fullmatch(token):
-        return TRUTHS.get(text.lower(), text[:200])
-    return float(token.lower().replace("d", "e"))
+    number = plain_number(_NO_E.sub(r"\1e\2", text.replace("\u2212", "-")))
+    return TRUTHS.get(text.lower(), text[:200]) if number is None else number
 
 
 def _field(text: str) -> Any:
@@ -138,7 +130,8 @@ def read_csv(text: str, names: Sequence[str]) -> Outputs:
         if not body:
             raise Unreadable("has no row of values under its header")
         cells = body[-1]
-        if len(cells) < len(header) - (not header[-1]) or any(cells[len(header) :]):
+        needed = len(header) if header[-1] else len(header) - 1  # a line may end in a separator
+        if len(cells) < needed or any(cells[len(header) :]):
             raise Unreadable(f"has {len(cells)} cells in its last row, and {len(header)} columns")
     titles = [title.lstrip("# ") for title in header]
     for name, (column, *others) in match_columns(header, names).items():
@@ -164,7 +157,7 @@ def _cells(lines: list[str], mark: str) -> list[list[str]]:
 def _cell(text: str, decimal: str | None) -> Any:
     try:
         number = read_number(text, decimal, ".")
-    except InputError:  # such as 1,234 alone, which stays text and so fails the run
+    except AmbiguousNumberError:  # such as 1,234 alone, which stays text and so fails the run
         number = None
     return value_of(text) if number is None else float(number)
 

@@ -46,9 +46,8 @@ def match_columns(header: Sequence[str], names: Sequence[str]) -> dict[str, list
             break
         titles: dict[str, list[int]] = {}
         for index, title in free.items():
-            titles.setdefault(likeness(without_unit(title) if any_unit else title), []).append(
-                index
-            )
+            bare = without_unit(title) if any_unit else title
+            titles.setdefault(likeness(bare), []).append(index)
         for name in wanted:
             if columns := titles.get(likeness(name)):
                 found[name] = columns

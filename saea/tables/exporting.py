@@ -8,11 +8,10 @@ from typing import Any
 from saea.errors import InputError
 from saea.problem.problem import Problem
 from saea.problem.variables import Choice
-from saea.record import RESERVED, Evaluation
+from saea.record import RESERVED, Cause, Evaluation
 from saea.results.columns import Columns
 from saea.tables.cells import Text, is_empty
-from saea.tables.layout import load_table
-from saea.tables.merging import link, plan
+from saea.tables.merging import plan
 from saea.tables.rows import Sheet
 from saea.tables.write import check_target, write_table
 
@@ -55,18 +54,19 @@ def check_replaceable(
 def _loss(path: Path, problem: Problem, evaluations: Sequence[Evaluation]) -> str | None:
     """What the file holds that the study could not write again."""
     try:
-        sheet = Sheet(load_table(path, problem), problem)
+        sheet = Sheet(path, problem, None, None)
     except InputError:
         return "it is not a table that this study can read"
     table = sheet.table
     if not sheet.layout.own:
         return "saea did not write it"
-    link(sheet, evaluations)
-    excluded = {one.id for one in evaluations if one.reason.startswith("excluded")}
+    runs = {run.id: run for run in evaluations}
+    sheet.link(runs)
     read = len(sheet.rows)
-    sheet.rows = [r for r in sheet.rows if not (r.origin and r.trial and r.trial.id in excluded)]
+    excluded = {row for row in sheet.rows if row.run and row.run.cause == Cause.EXCLUDED}
+    sheet.rows = [row for row in sheet.rows if not (row.origin and row in excluded)]
     planned = plan(sheet, evaluations)
-    if planned.new or planned.changed or planned.conflicts or planned.barred:
+    if planned.new or planned.conflicts or any(r != runs[r.id] for r in planned.pairs.values()):
         return "it holds entries that the study lacks (`saea tell` or `saea import` adds them)"
     unnamed = [index for index, title in enumerate(table.header) if not title]
     if unnamed[:1] == [0] and all(str(cells[0]).isdigit() for _, cells in table.rows):

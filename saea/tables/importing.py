@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from saea.problem.problem import Problem
-from saea.record import Evaluation
-from saea.tables.layout import load_table
-from saea.tables.merging import Plan, add_new, link, plan
+from saea.record import Evaluation, Status
+from saea.tables.merging import Plan, judged, plan
 from saea.tables.rows import Sheet
 from saea.text import count, listing
 
@@ -36,7 +35,9 @@ class Summary:
         }
         news = self.added or self.told or self.queued or self.updated
         said = ", ".join(text for text, number in parts.items() if number)
-        lines = [f"{said}." if news else f"Nothing new: {said}." if said else "Nothing new."]
+        if not news:
+            said = f"Nothing new: {said}" if said else "Nothing new"
+        lines = [f"{said}."]
         if self.waiting:
             lines.append(f"Still waiting for results: id {listing(self.waiting)}.")
         return "\n".join([*lines, *self.notes])
@@ -59,40 +60,52 @@ def add(
     decimal: str | None,
 ) -> Changes:
     """What the rows of a table file, a DataFrame or a list of dicts add to the `known` runs."""
-    table = Sheet(load_table(source, problem, sheet), problem, decimal)
+    table = Sheet(source, problem, sheet, decimal)
+    runs = {run.id: run for run in known}
     if table.layout.own:
-        link(table, known)
+        table.link(runs)
     planned = plan(table, known)
-    for row in planned.conflicts:
-        add_new(problem, row, planned)
+    planned.new += planned.conflicts
     if planned.conflicts:
         table.notes.append(
             "Added as repeated measurements, since the study has other results under their ids: "
             f"{listing(row.where for row in planned.conflicts)}. To replace a result, use "
             "`saea tell --correct`."
         )
-    return changes_of(table, planned)
+    return changes_of(table, planned, runs)
 
 
-def changes_of(sheet: Sheet, planned: Plan) -> Changes:
-    changed = [after for _, after in planned.changed]
-    added = [one for one in planned.new if one.added]
-    told = [new for old, new in planned.changed if old.status == "pending" != new.status]
+def changes_of(sheet: Sheet, planned: Plan, before: dict[int, Evaluation]) -> Changes:
+    """What a plan does to the runs as they were `before`, by id."""
+    new = []
+    barred: list[str] = []
+    outside: list[str] = []
+    for row in planned.new:
+        run, why = judged(sheet.problem, row), sheet.problem.allows(row.design)
+        if why:
+            (outside if run.added else barred).append(f"{row.where} ({why})")
+        if run.added or not why:
+            new.append(run)
+    paired = planned.pairs.values()
+    changed = [run for run in paired if run != before[run.id]]
+    waiting = {run.id for run in paired if run.status == Status.PENDING}
+    told = [run for run in changed if before[run.id].status == Status.PENDING != run.status]
+    added = [run for run in new if run.added]
     notes = sheet.notes
-    if planned.outside:
-        notes.append(f"Kept for the models, but off the front: {listing(planned.outside, 3)}.")
-    if planned.barred:
-        notes.append(f"Not queued, as the study may not run them: {listing(planned.barred, 3)}.")
-    if sheet.layout.extra and (planned.new or changed):
+    if outside:
+        notes.append(f"Kept for the models, but off the front: {listing(outside, 3)}.")
+    if barred:
+        notes.append(f"Not queued, as the study may not run them: {listing(barred, 3)}.")
+    if sheet.layout.extra and (new or changed):
         notes.append(f"Kept as further outputs: {listing(sheet.layout.extra)}.")
     summary = Summary(
         added=len(added),
-        queued=len(planned.new) - len(added),
+        queued=len(new) - len(added),
         told=len(told),
-        failed=sum(one.status == "failed" for one in added + told),
+        failed=sum(run.status == Status.FAILED for run in added + told),
         updated=len(changed) - len(told),
-        known=sum(one.status != "pending" for one in planned.known) + planned.repeated,
-        waiting=tuple(sorted(one.id for one in planned.known + changed if one.status == "pending")),
+        known=len(sheet.rows) - len(planned.new) - len(waiting | {run.id for run in changed}),
+        waiting=tuple(sorted(waiting)),
         notes=tuple(notes),
     )
-    return Changes(planned.new, changed, summary)
+    return Changes(new, changed, summary)

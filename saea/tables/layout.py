@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 
 from saea.errors import InputError
+from saea.notation import read_number
 from saea.problem.problem import Problem
 from saea.problem.quantities import Expression
 from saea.record import RESERVED
-from saea.tables.cells import is_empty, read_number
-from saea.tables.columns import match_columns, without_unit
+from saea.tables.cells import is_empty
+from saea.tables.columns import match_columns
 from saea.tables.read import Table, read_table
 from saea.text import listing
 
@@ -31,7 +32,6 @@ class Layout:
     extra: dict[str, int]  # anything else that is worth keeping
     reserved: dict[str, int]
     own: bool  # written by saea, so its ids are a study's
-    notes: list[str]
 
 
 def _taken(problem: Problem) -> set[str]:
@@ -47,15 +47,11 @@ def formulas(problem: Problem) -> dict[str, Expression]:
     }
 
 
-def result_names(problem: Problem) -> list[str]:
-    """The outputs on which a run's standing depends."""
-    return [*problem.outputs, *formulas(problem)]
-
-
 def output_titles(problem: Problem) -> dict[str, str]:
-    """The column that holds each of those outputs."""
+    """The column of each output on which a run's standing depends."""
     taken = _taken(problem)
-    return {name: _PREFIX * (name in taken) + name for name in result_names(problem)}
+    names = [*problem.outputs, *formulas(problem)]
+    return {name: _PREFIX + name if name in taken else name for name in names}
 
 
 def load_table(source: Any, problem: Problem, sheet: str | None = None) -> Table:
@@ -82,7 +78,7 @@ def load_table(source: Any, problem: Problem, sheet: str | None = None) -> Table
         rows = [[record.get(title) for title in header] for record in records]
     cells = [[_plain(cell) for cell in row] for row in rows]
     body = [(number, row) for number, row in enumerate(cells) if not all(map(is_empty, row))]
-    return Table(name, [str(title) for title in header], body, "position", likely_decimal=".")
+    return Table(name, list(map(str, header)), body, "position", ".", from_python=True)
 
 
 def _plain(cell: Any) -> Any:
@@ -127,19 +123,10 @@ def lay_out(table: Table, problem: Problem) -> Layout:
             name += " (again)"
         if not name.startswith("Unnamed: "):  # what pandas calls a column without a name
             extra[name] = index
-    with_units = [
-        f"{table.header[index]!r} as {name}"
-        for name, index in found.items()
-        if without_unit(name) == name and without_unit(table.header[index]) != table.header[index]
-    ]
-    return Layout(
-        {name: found[name] for name in problem.variables},
-        {name: found[title] for name, title in titles.items() if title in found},
-        extra,
-        {name: found[name] for name in RESERVED if name in found},
-        own,
-        [f"Read {listing(with_units)}, with no change of units."] if with_units else [],
-    )
+    variables = {name: found[name] for name in problem.variables}
+    needed = {name: found[title] for name, title in titles.items() if title in found}
+    reserved = {name: found[name] for name in RESERVED if name in found}
+    return Layout(variables, needed, extra, reserved, own)
 
 
 def _untie(table: Table, matches: dict[str, list[int]]) -> dict[str, int]:

@@ -1,71 +1,59 @@
 """Work out what a table adds to a study. Nothing here changes the study.
 
-Rows and evaluations are paired one to one. So a design that was measured three times is kept three
-times, and the same table again adds nothing. Only a row without a full result, which says no
-more than a known run does, needs no partner of its own.
+The rule: a row and a run of one design are the same measurement unless they contradict each other.
+They are paired one to one, best agreement first, and each row fills the gaps of its run. A row that
+is left over is a further run, unless it has no full result and some run holds all that it says.
+So a design that was measured three times is kept three times, and a table is never added twice.
 """
 
 import math
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 from saea.problem.problem import Problem
-from saea.record import Design, Evaluation, Status
-from saea.tables.layout import result_names
-from saea.tables.rounding import changed_cells, same
-from saea.tables.rows import Row, Sheet, has_value
+from saea.record import Cause, Design, Evaluation, Failure, Status
+from saea.tables.rounding import is_number, same
+from saea.tables.rows import Sheet, SheetRow
 
-# How well a row fits an evaluation of its design. The best fits are paired first.
-_EQUAL, _SAYS_MORE, _SAYS_LESS = range(3)
-_MISSING = "missing output"  # how `Problem.fault` starts when a result is only incomplete
+_OPEN = (Cause.MISSING, Cause.INVALID)  # failures that are judged again as outputs come in
 
 
 @dataclass
 class Plan:
     """The rows of a table, by what they mean for the study."""
 
-    new: list[Evaluation] = field(default_factory=list)
-    changed: list[tuple[Evaluation, Evaluation]] = field(default_factory=list)  # before, after
-    known: list[Evaluation] = field(default_factory=list)
-    repeated: int = 0  # rows that say no more than another row or run does
-    conflicts: list[Row] = field(default_factory=list)  # other results than their trial has
-    barred: list[str] = field(default_factory=list)  # designs that must not be run, and why
-    outside: list[str] = field(default_factory=list)  # results that are out of bounds, and why
+    pairs: dict[SheetRow, Evaluation] = field(default_factory=dict)  # each run as it will be
+    new: list[SheetRow] = field(default_factory=list)
+    conflicts: list[SheetRow] = field(default_factory=list)  # they contradict the run of their id
 
 
-def link(sheet: Sheet, evaluations: Sequence[Evaluation]) -> dict[int, list[str]]:
-    """Tie each row to the evaluation with its id, and undo a spreadsheet's rounding of results.
+def plan(sheet: Sheet, runs: Collection[Evaluation]) -> Plan:
+    """Pair the rows with the runs, by the rule above."""
+    runs_at: dict[Hashable, list[Evaluation]] = defaultdict(list)
+    for run in runs:
+        runs_at[_coarse(sheet.problem, run.design)].append(run)
+    rows_at: dict[Hashable, list[SheetRow]] = defaultdict(list)
+    for row in sheet.rows:
+        rows_at[_coarse(sheet.problem, row.design)].append(row)
 
-    Returns, by row index, the variables that were changed; those rows are left untied.
-    """
-    by_id = {one.id: one for one in evaluations}
-    pairs = {
-        index: (row, by_id[row.id])
-        for index, row in enumerate(sheet.rows)
-        if type(row.id) in (int, float) and row.id in by_id
-    }
-    cells: dict[tuple[Hashable, str], tuple[Any, Any]] = {}
-    for index, (row, trial) in pairs.items():
-        cells |= {(index, name): (row.design[name], trial.design[name]) for name in row.design}
-    edited = changed_cells(cells, sheet.problem.variables)
-    changes: dict[int, list[str]] = {}
-    results: dict[tuple[Hashable, str], tuple[Any, Any]] = {}
-    for index, (row, trial) in pairs.items():
-        if edited and (names := [name for name in row.design if (index, name) in edited]):
-            changes[index] = names
-            continue
-        row.trial = trial
-        if row.origin:  # an export: here the results too were written by saea
-            shared = (row.outputs.keys() & trial.outputs.keys()) - row.design.keys()
-            results |= {(index, name): (row.outputs[name], trial.outputs[name]) for name in shared}
-    for index, name in results.keys() - changed_cells(results, {}):  # type: ignore[assignment]
-        pairs[index][0].outputs[name] = results[index, name][1]
-    return changes
+    result, left = Plan(), set()
+    for design, rows in rows_at.items():
+        rest = _pair(sheet, rows, runs_at[design], result.pairs) if runs_at[design] else rows
+        measured = [row for row in rest if row.was_run]
+        # A design without results is queued once, and only if it was never tried.
+        left.update(measured if measured or runs_at[design] else rest[:1])
+    taken = {run.id for run in result.pairs.values()}
+    for row in [row for row in sheet.rows if row in left]:
+        if row.run and row.run.id not in taken:
+            taken.add(row.run.id)
+            result.conflicts.append(row)
+        else:
+            result.new.append(row)
+    return result
 
 
-def _bucket(problem: Problem, design: Design) -> Hashable:
+def _coarse(problem: Problem, design: Design) -> Hashable:
     """Equal for designs that differ only in their last bits."""
 
     def coarse(value: float) -> tuple[float, int]:
@@ -76,183 +64,121 @@ def _bucket(problem: Problem, design: Design) -> Hashable:
     return tuple([coarse(x) if type(x) in (int, float) else x for x in values])
 
 
-def _results(problem: Problem, outputs: dict[str, Any]) -> dict[str, Any]:
-    return {name: outputs[name] for name in result_names(problem) if has_value(outputs.get(name))}
+def _pair(
+    sheet: Sheet, rows: list[SheetRow], runs: list[Evaluation], pairs: dict[SheetRow, Evaluation]
+) -> list[SheetRow]:
+    """Add the pairs at one design to `pairs`. Returns the other rows that say something new."""
+    free = {run.id: run for run in runs}
+    named = {row.run.id for row in rows if row.run}
+    candidates, repeats = [], set()
+    for row in rows:
+        told = judged(sheet.problem, row, waiting=True)
+        # Nothing beats a complete copy, and taking it at once keeps the usual case linear in time.
+        for run in [row.run] if row.run else free.values():
+            available = run.id in free and (row.run or run.id not in named)
+            alike = (
+                run.outputs.keys() == row.outputs.keys() and run.status == told.status == Status.OK
+            )
+            if available and alike and not _contradicts(sheet, row, told, run):
+                pairs[row] = _filled(sheet, row, told, free.pop(run.id))
+                break
+        else:
+            fitting = [run for run in runs if not _contradicts(sheet, row, told, run)]
+            fits = [(run, _filled(sheet, row, told, run)) for run in fitting]
+            if told.status != Status.OK and any(after == run for run, after in fits):
+                repeats.add(row)
+                fits = [(run, after) for run, after in fits if after == run or run is row.run]
+            candidates += [(_rank(row, told, run, after), row, after) for run, after in fits]
+    for _, row, after in sorted(candidates, key=lambda candidate: candidate[0]):
+        if row not in pairs and after.id in free:
+            del free[after.id]
+            pairs[row] = after
+    return [row for row in rows if row not in pairs and row not in repeats]
 
 
-def _is_unrun(problem: Problem, row: Row) -> bool:
-    if row.status == "failed" or (row.origin and row.status == "ok"):
-        return False
-    if not problem.outputs:
-        return row.status == "pending"
-    return row.outputs.keys().isdisjoint(result_names(problem))
+def _rank(row: SheetRow, told: Evaluation, run: Evaluation, after: Evaluation) -> tuple[int, ...]:
+    """The order of pairing: rows with results, by id, finished, then those that agree most."""
+    equal = sum(same(value, run.outputs.get(name)) for name, value in row.outputs.items())
+    unfinished = told.status == Status.PENDING
+    return not row.was_run, run is not row.run, unfinished, after != run, -equal, len(run.outputs)
 
 
-def _differs(a: Any, b: Any) -> bool:
-    """Whether these are two measurements, and different ones."""
-    return all(type(x) in (int, float) and has_value(x) for x in (a, b)) and not same(a, b)
+def _contradicts(sheet: Sheet, row: SheetRow, told: Evaluation, run: Evaluation) -> bool:
+    """Whether the row, which comes to `told`, is of another measurement than the run."""
+    by_id, waiting = run is row.run, run.status == Status.PENDING
+    if by_id and waiting:
+        return False  # its sheet may still be corrected
+    held = {name for name in sheet.results if run.outputs.get(name) is not None}
+    given = row.outputs.keys() & sheet.results
+    if not all(same(row.outputs[name], run.outputs[name]) for name in given & held):
+        return True
+    if not by_id:
+        if not all(same(value, run.design[name]) for name, value in row.design.items()):
+            return True
+        # With no id to go by, other numbers must agree too, and one result must be in common.
+        numbers = [(value, run.outputs.get(name)) for name, value in row.outputs.items()]
+        differ = any(is_number(a) and is_number(b) and not same(a, b) for a, b in numbers)
+        if row.was_run and not waiting and (differ or (given and given.isdisjoint(held))):
+            return True
+    if run.status == Status.OK:
+        outdated = by_id and row.origin and given < held  # exported before a retry, or if excluded
+        return told.cause == Cause.ERROR and not outdated
+    return told.status == Status.OK and not waiting and run.cause not in _OPEN
 
 
-def _fit(problem: Problem, row: Row, known: Evaluation) -> int | None:
-    """How the row fits a known run of its design; None if it tells of another run."""
-    tied = known is row.trial
-    if known.status == "pending" and tied:
-        return _SAYS_MORE
-    if _is_unrun(problem, row):
-        return _SAYS_LESS
-    ours, theirs = _results(problem, row.outputs), _results(problem, known.outputs)
-    if not all(same(row.outputs[name], theirs[name]) for name in row.outputs.keys() & theirs):
-        return None
-    status, _ = _verdict(problem, row, waiting=True)  # pending, if it only lacks results
-    within = ours.keys() <= theirs.keys()
-    if known.status == "pending":
-        return _SAYS_LESS if within and status == "pending" else _SAYS_MORE
-    if not tied and any(_differs(x, known.outputs.get(name)) for name, x in row.outputs.items()):
-        return None
-    if status == "pending" and within:
-        return _SAYS_LESS
-    if ours.keys() == theirs.keys():
-        return _EQUAL if status == known.status else None
-    incomplete = known.status == "ok" or known.reason.startswith(_MISSING)
-    if status == "failed" and known.status == "ok":
-        # An export from before the run was retried, or from after it was excluded.
-        return _SAYS_LESS if tied and row.origin else None
-    if within:
-        return None if status == "failed" and incomplete and not tied else _SAYS_LESS
-    return _SAYS_MORE if incomplete and (tied or ours.keys() & theirs.keys()) else None
-
-
-def _verdict(problem: Problem, row: Row, *, waiting: bool = False) -> tuple[Status, str]:
-    """A row's status and reason. One that is `waiting` stays pending while results are missing."""
-    if _is_unrun(problem, row):
-        return Status.PENDING, row.reason
-    failure = problem.fault(row.design, row.outputs)
-    fault = failure.reason if failure else None
-    if row.status == "failed":
-        return Status.FAILED, row.reason or ("" if row.origin else "marked as failed")
-    if fault is None or (row.origin and row.status == "ok"):  # run before an output was needed
-        return Status.OK, row.reason
-    for name in problem.outputs:  # a bad value says more than a missing one
-        if fault and isinstance(value := row.outputs.get(name), float) and not math.isfinite(value):
-            fault = f"{name} is {value!r}"
-            break
-    if (waiting or row.status == "pending") and fault.startswith(_MISSING):
-        return Status.PENDING, row.reason
-    return Status.FAILED, f"{fault}; {row.reason}" if row.reason else fault
-
-
-def updated(problem: Problem, row: Row, known: Evaluation) -> Evaluation:
-    """The evaluation with what the row says of it."""
-    status, reason = _verdict(problem, row, waiting=known.status == "pending")
-    return replace(known, design=row.design, outputs=row.outputs, status=status, reason=reason)
-
-
-def _merged(problem: Problem, row: Row, known: Evaluation, fit: int) -> Evaluation:
-    """The evaluation with whatever the row knows and it does not."""
-    waiting, tied = known.status == "pending", known is row.trial
-    outputs = dict(known.outputs)
+def _filled(sheet: Sheet, row: SheetRow, told: Evaluation, run: Evaluation) -> Evaluation:
+    """The run with whatever the row knows and it does not."""
+    waiting, outputs = run.status == Status.PENDING, dict(run.outputs)
     for name, value in row.outputs.items():
         old = outputs.get(name)
-        remark = tied and isinstance(old, str) and isinstance(value, str)
-        if name == "id" and not known.added:
-            continue
-        if not has_value(value):
-            if waiting:
-                outputs.setdefault(name, value)
-        elif not has_value(old) or ((waiting or remark) and not same(value, old)):
+        remark = run is row.run and isinstance(old, str) and isinstance(value, str)
+        if name == "id" and not run.added:
+            continue  # the study has numbered its own runs
+        is_gap = old is None or same(old, math.nan)
+        if (is_gap or waiting or remark) and not same(value, old):
             outputs[name] = value
-    if fit != _SAYS_MORE:
-        reason = known.reason or (row.reason if fit == _EQUAL else "")
-        return replace(known, outputs=outputs, reason=reason)
-    row = replace(row, design=known.design, outputs=outputs)
-    if known.status == "ok":
-        return replace(known, outputs=outputs)
-    if not waiting and row.reason == known.reason:  # the old verdict, repeated in an export
-        row.status = row.reason = ""
-    after = updated(problem, row, known)
-    return replace(after, reason=row.reason or known.reason) if after.status == "pending" else after
+    gained = any(outputs.get(name) is not run.outputs.get(name) for name in sheet.results)
+    if waiting or (gained and run.cause in _OPEN):
+        row = replace(row, outputs=outputs)
+        if not waiting and row.reason == run.reason:  # the old verdict, repeated in an export
+            row.status, row.reason = None, ""
+        return corrected(sheet.problem, row, run)
+    reason = run.reason or (row.reason if told.status == run.status else "")
+    return replace(run, outputs=outputs, reason=reason)
 
 
-def _pair(
-    problem: Problem,
-    rows: list[Row],
-    buckets: list[Hashable],
-    free: dict[Hashable, dict[int, Evaluation]],
-) -> tuple[dict[int, tuple[Evaluation, int]], set[int]]:
-    """Each row's evaluation and fit, by row index, and the rows that say less than a known run.
-
-    A paired evaluation leaves `free`.
-    """
-
-    def fit(row: Row, known: Evaluation) -> int | None:
-        close = known is row.trial or all(same(x, known.design[k]) for k, x in row.design.items())
-        return _fit(problem, row, known) if close else None
-
-    everyone = {bucket: list(free[bucket].values()) for bucket in set(buckets)}
-    paired: dict[int, tuple[Evaluation, int]] = {}
-    covered, fits = set(), []
-    for index in sorted(range(len(rows)), key=lambda index: not rows[index].trial):
-        row, left = rows[index], free[buckets[index]]
-        own = [row.trial] if row.trial and row.trial.id in left else []
-        if equal := next((k for k in own or left.values() if fit(row, k) == _EQUAL), None):
-            paired[index] = left.pop(equal.id), _EQUAL
-            continue
-        found = [(fit(row, known), known) for known in everyone[buckets[index]]]
-        if any(how == _SAYS_LESS or (how == _EQUAL and k.status != "ok") for how, k in found):
-            covered.add(index)
-        # A row without results gives way to one with results; then a row with an id goes first.
-        fits += [
-            (_is_unrun(problem, row), known is not row.trial, how, index, known.id)
-            for how, known in found
-            if how is not None and (how != _SAYS_MORE or known is row.trial or index not in covered)
-        ]
-    for _, _, how, index, known_id in sorted(fits):
-        if index not in paired and known_id in free[buckets[index]]:
-            paired[index] = free[buckets[index]].pop(known_id), how
-    return paired, covered
+def corrected(problem: Problem, row: SheetRow, run: Evaluation) -> Evaluation:
+    """The run with the row's results in place of its own."""
+    told = judged(problem, row, waiting=run.status == Status.PENDING)
+    reason = told.reason or (run.reason if told.status == run.status == Status.PENDING else "")
+    return replace(run, outputs=row.outputs, status=told.status, reason=reason, cause=told.cause)
 
 
-def plan(sheet: Sheet, evaluations: Sequence[Evaluation]) -> Plan:
-    """Sort the rows into new, known and changed ones."""
-    problem, rows, result = sheet.problem, sheet.rows, Plan()
-    free: dict[Hashable, dict[int, Evaluation]] = defaultdict(dict)
-    for one in evaluations:
-        free[_bucket(problem, one.design)][one.id] = one
-    tried = set(free)
-    for row in rows:
-        if row.trial:
-            row.design = row.trial.design
-    buckets = [_bucket(problem, row.design) for row in rows]
-    paired, covered = _pair(problem, rows, buckets, free)
-
-    unrun = [_is_unrun(problem, row) for row in rows]
-    tried |= {bucket for bucket, empty in zip(buckets, unrun, strict=True) if not empty}
-    for index, (row, bucket) in enumerate(zip(rows, buckets, strict=True)):
-        if index in paired:
-            known, fit = paired[index]
-            after = _merged(problem, row, known, fit)
-            if after == known:
-                result.known.append(known)
-            else:
-                result.changed.append((known, after))
-        elif index in covered or (unrun[index] and bucket in tried):
-            result.repeated += 1
-        elif row.trial and free[bucket].pop(row.trial.id, None):
-            result.conflicts.append(row)
-        else:
-            add_new(problem, row, result)
-            tried.add(bucket)
-    return result
+def judged(problem: Problem, row: SheetRow, *, waiting: bool = False) -> Evaluation:
+    """The row as a run of its own. If `waiting`, it stays pending while results are missing."""
+    status, cause, reason = Status.FAILED, None, row.reason
+    waiting = waiting or row.status == Status.PENDING or not row.was_run
+    fault = _fault(problem, row) if row.was_run else Failure(Cause.MISSING, "")
+    if row.status == Status.FAILED:
+        # An export has no column of causes, but quotes the fault where that was the cause.
+        cause = fault.cause if fault and fault.reason in reason else Cause.ERROR
+        reason = reason or ("" if row.origin else "marked as failed")
+    elif fault is None or (row.origin and row.status == Status.OK):  # before an output was needed
+        status = Status.OK
+    elif waiting and fault.cause == Cause.MISSING:
+        status = Status.PENDING
+    else:
+        cause, reason = fault.cause, f"{fault.reason}; {reason}" if reason else fault.reason
+    added = status != Status.PENDING
+    origin = row.origin or ("added" if added else "queued")
+    return Evaluation(0, row.design, row.outputs, status, origin, reason, added, cause=cause)
 
 
-def add_new(problem: Problem, row: Row, result: Plan) -> None:
-    """Plan a row as an earlier result or, if it has none, as a design to run."""
-    status, reason = _verdict(problem, row)
-    pending = status == "pending"
-    if why := problem.allows(row.design):
-        (result.barred if pending else result.outside).append(f"{row.where} ({why})")
-    if not (pending and why):
-        origin = row.origin or ("queued" if pending else "added")
-        result.new.append(
-            Evaluation(0, row.design, row.outputs, status, origin, reason, added=not pending)
-        )
+def _fault(problem: Problem, row: SheetRow) -> Failure | None:
+    """As `Problem.fault`, but a bad value says more than a missing one."""
+    fault = problem.fault(row.design, row.outputs)
+    for name in problem.outputs if fault else ():
+        value = row.outputs.get(name)
+        if isinstance(value, float) and not math.isfinite(value):
+            return Failure(Cause.INVALID, f"{name} is {value!r}")
+    return fault

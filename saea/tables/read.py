@@ -14,6 +14,7 @@ from saea.errors import InputError
 from saea.tables.cells import Text, is_comment, is_empty, unguard
 from saea.tables.columns import match_columns
 from saea.tables.write import SHEET
+from saea.text import listing
 
 SEPARATORS = (",", ";", "\t", "|", " ")  # on a tie, the earlier wins
 HEADER_DEPTH = 200  # rows of titles and instrument settings that may stand above the header
@@ -35,6 +36,7 @@ class Table:
     unit: str = "row"
     likely_decimal: str | None = None  # what the format suggests, where the numbers do not say
     has_more: bool = False  # the file also holds titles, formulas or other sheets
+    from_python: bool = False  # a DataFrame or dicts, whose values have their types already
 
 
 def read_table(path: Path, names: Sequence[str], sheet: str | None = None) -> Table:
@@ -79,8 +81,8 @@ def _find_header(rows: Rows, names: Sequence[str]) -> tuple[int, int]:
 def _no_header(name: str, rows: Rows, names: Sequence[str]) -> InputError:
     first = ", ".join(_titles(rows[0][1]))[:100] if rows else ""
     return InputError(
-        f"{name} has no header that names the study's columns ({', '.join(names[:12])}"
-        f"{', ...' * (len(names) > 12)}). It starts with {first!r}. Put their names above the data."
+        f"{name} has no header that names the study's columns ({listing(names, 12)}). "
+        f"It starts with {first!r}. Put their names above the data."
     )
 
 
@@ -146,7 +148,8 @@ def _read_text(name: str, data: bytes, names: Sequence[str]) -> Table:
     body = _body(rows, header)
     kept = {number for number, _ in body}
     _check_widths(name, [row for row in rows if row[0] in kept], header, separator)
-    return Table(name, header, body, "line", "." if separator in ", " else None, start > 0)
+    likely = "." if separator in (",", " ") else None
+    return Table(name, header, body, "line", likely, has_more=start > 0)
 
 
 def _check_widths(name: str, rows: Rows, header: list[str], separator: str) -> None:

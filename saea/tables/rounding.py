@@ -1,9 +1,10 @@
 """Tell a number that a spreadsheet rounded from one that a person changed."""
 
 import math
-from collections.abc import Hashable, Mapping
+from collections import Counter
+from collections.abc import Mapping
 from decimal import Decimal
-from typing import Any
+from typing import Any, TypeVar
 
 from saea.problem.variables import Choice, Variable
 
@@ -12,14 +13,17 @@ NOISE = 1e-11
 # A rounding this small, as a share of the variable's range, makes no difference to a design.
 NEGLIGIBLE = 1e-3
 _SLACK = 1 + 1e-3  # a true value that lies on the half-way mark may be rounded either way
+Key = TypeVar("Key")
 
 
 def same(a: Any, b: Any) -> bool:
-    """Whether two values are equal but for the last few bits."""
-    return a == b or (_is_number(a) and _is_number(b) and math.isclose(a, b, rel_tol=NOISE))
+    """Whether two values are equal but for the last few bits, or both NaN."""
+    if a == b or (a != a and b != b):
+        return True
+    return is_number(a) and is_number(b) and math.isclose(a, b, rel_tol=NOISE)
 
 
-def _is_number(value: Any) -> bool:
+def is_number(value: Any) -> bool:
     return type(value) in (int, float) and math.isfinite(value)
 
 
@@ -35,18 +39,17 @@ def _within(shown: float, true: float, places: int, digits: int) -> bool:
     return abs(shown - true) <= _SLACK * max(10.0**-places, 10.0 ** (lead + 1 - digits)) / 2
 
 
-def could_be_rounded(shown: Any, true: Any) -> bool:
-    """Whether `true` gives `shown` in some number format."""
-    return same(shown, true) or (
-        _is_number(shown) and _is_number(true) and _within(shown, true, *_digits(shown))
-    )
+def could_be_rounded(shown: Any, true: Any, variable: Variable | None) -> bool:
+    """Whether `true` gives `shown` in some number format. A choice is never rounded."""
+    numbers = is_number(shown) and is_number(true) and not isinstance(variable, Choice)
+    return same(shown, true) or (numbers and _within(shown, true, *_digits(shown)))
 
 
 def is_negligible(shown: Any, true: Any, variable: Variable | None) -> bool:
     """Whether two values differ too little to matter; without a variable, by their own size."""
     if same(shown, true):
         return True
-    if isinstance(variable, Choice) or not could_be_rounded(shown, true):
+    if isinstance(variable, Choice) or not could_be_rounded(shown, true, variable):
         return False
     scale = abs(true)
     if variable is not None and variable.low < variable.high:
@@ -56,34 +59,39 @@ def is_negligible(shown: Any, true: Any, variable: Variable | None) -> bool:
 
 
 def changed_cells(
-    cells: Mapping[tuple[Hashable, str], tuple[Any, Any]], variables: Mapping[str, Variable]
-) -> set[tuple[Hashable, str]]:
-    """Which of the cells, (row, column) -> (shown, true), no number format explains.
+    rows: Mapping[Key, tuple[dict[str, Any], dict[str, Any]]], variables: Mapping[str, Variable]
+) -> dict[Key, list[str]]:
+    """The cells that no number format explains, by row. Each row is (as shown, as it truly is).
 
     A format applies to a whole column. So 3 for 2.537 is a rounding among other whole numbers, but
     a change beside 4.128. A column with only one rounded cell is held against the whole table.
     """
-    changed, doubtful = set(), []
-    for at, (shown, true) in cells.items():
-        variable = variables.get(at[1])
-        if not is_negligible(shown, true, variable):
-            if could_be_rounded(shown, true) and not isinstance(variable, Choice):
-                doubtful.append(at)
-            else:
-                changed.add(at)
-    if not doubtful:
-        return changed
-
-    finest: dict[str | None, tuple[int, int]] = {}
-    rounded = dict.fromkeys((name for _, name in cells), 0)
-    for at, (shown, true) in cells.items():
-        if at not in changed and _is_number(shown):
+    if all(shown == true for shown, true in rows.values()):
+        return {}
+    cells = [
+        (key, name, value, true[name])
+        for key, (shown, true) in rows.items()
+        for name, value in shown.items()
+        if name in true
+    ]
+    doubtful = [
+        (key, name, shown, true)
+        for key, name, shown, true in cells
+        if not is_negligible(shown, true, variables.get(name))
+    ]
+    finest: dict[str | None, tuple[int, int]] = {}  # places and digits, by column; None is all
+    rounded: Counter[str] = Counter()
+    for _, name, shown, true in cells if doubtful else ():
+        if is_number(shown) and could_be_rounded(shown, true, variables.get(name)):
             places, digits = _digits(shown)
-            rounded[at[1]] += not same(shown, true)
-            for scope in (at[1], None):
-                most = finest.get(scope, (0, 0))
-                finest[scope] = max(most[0], places), max(most[1], digits)
-    for at in doubtful:
-        if not _within(*cells[at], *finest[at[1] if rounded[at[1]] > 1 else None]):
-            changed.add(at)
+            rounded[name] += not same(shown, true)
+            for scope in (name, None):
+                most_places, most_digits = finest.get(scope, (0, 0))
+                finest[scope] = max(most_places, places), max(most_digits, digits)
+    changed: dict[Key, list[str]] = {}
+    for key, name, shown, true in doubtful:
+        scope = name if rounded[name] > 1 else None
+        possible = could_be_rounded(shown, true, variables.get(name))
+        if not (possible and _within(shown, true, *finest[scope])):
+            changed.setdefault(key, []).append(name)
     return changed

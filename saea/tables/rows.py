@@ -3,68 +3,67 @@
 import ast
 import math
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from saea.errors import InputError
+from saea.notation import TRUTHS
 from saea.problem.frame import RunFrame
 from saea.problem.problem import Problem
 from saea.problem.quantities import Expression, text_of
 from saea.problem.variables import Choice
-from saea.record import Design, Evaluation
-from saea.tables.cells import (
-    TRUTHS,
-    is_blank,
-    is_comment,
-    is_empty,
-)
-from saea.tables.columns import fold
-from saea.tables.layout import formulas, lay_out
-from saea.tables.read import Table
-from saea.tables.rounding import same
-from saea.tables.values import Values
+from saea.record import Design, Evaluation, Status
+from saea.tables.cells import is_blank, is_comment, is_empty
+from saea.tables.columns import fold, without_unit
+from saea.tables.layout import formulas, lay_out, load_table, output_titles
+from saea.tables.rounding import changed_cells, is_number, same
+from saea.tables.values import CellReader
 from saea.text import listing
 
 _FAILED = re.compile(
     r"(fail(ed|ure)?|crash(ed)?|error|abort(ed)?|diverged|timeout|timed out|invalid|broken?|"
     r"killed|cancell?ed|pruned|not converged|unconverged)\b"
 )
-_STATUSES = dict.fromkeys(["ok", "done", "complete", "completed", "success", "converged"], "ok")
-_STATUSES |= dict.fromkeys(["pending", "queued", "running", "waiting", "todo"], "pending")
+_OK = ("ok", "done", "complete", "completed", "success", "converged")
+_PENDING = ("pending", "queued", "running", "waiting", "todo")
 _SUMMARY = re.compile(r"(totals?|sum|mean|average|avg|median|std|stdev|std dev)[.:]?")
 _MEASURED = re.compile(r"(?!1/|1$)[-+.]?\d")  # a value, perhaps with a unit; not a unit alone
 _SHOWN_FAULTS = 5
 _ROUGH = 0.05  # how far a formula's value moves when its parts are rounded to two digits
 
 
-@dataclass(slots=True)
-class Row:
-    """What one row says. `status` is empty unless the row states it."""
+@dataclass(slots=True, eq=False)
+class SheetRow:
+    """What one row says. `status` is None unless the row states it."""
 
     where: str
     design: Design
     outputs: dict[str, Any]
-    status: str = ""
+    status: Status | None = None
     reason: str = ""
-    origin: str = ""
+    origin: str = ""  # only an export has one
     id: Any = None
-    trial: Evaluation | None = None  # the evaluation that the row is about, once that is certain
+    run: Evaluation | None = None  # the run with its id, once their designs are known to agree
+    was_run: bool = True  # if not, it is only a design
 
 
 class Sheet:
     """A table read for a problem: its `rows`, and `notes` on what the user should know."""
 
-    def __init__(self, table: Table, problem: Problem, decimal: str | None = None) -> None:
+    def __init__(self, source: Any, problem: Problem, sheet: str | None, decimal: str | None):
+        table = load_table(source, problem, sheet)
         self.table, self.problem = table, problem
         self.layout = lay_out(table, problem)
-        self.notes = list(self.layout.notes)
-        self._read = Values(table, problem, self.layout, decimal)
+        self.results = set(output_titles(problem))  # the outputs that decide a run's standing
+        self.notes: list[str] = []
+        self._read = CellReader(table, problem, self.layout, decimal)
         choices = [one for one in problem.variables.values() if isinstance(one, Choice)]
         self._options = {option for one in choices for option in one.options}
         self._formulas = formulas(problem)
         self._words = _text_outputs(problem)
         self._strange: dict[str, None] = {}
-        self.rows: list[Row] = []
+        self.rows: list[SheetRow] = []
         faults, skipped = [], []
         for position, (number, cells) in enumerate(table.rows):
             where = f"{table.unit} {number}"
@@ -84,6 +83,13 @@ class Sheet:
                 if summary and position == len(table.rows) - 1:
                     faults.append(f"{where} may be a run or a summary. Remove it or its label")
         self.refuse(faults)
+        with_units = [
+            f"{table.header[i]!r} as {name}"
+            for name, i in (self.layout.variables | self.layout.needed).items()
+            if without_unit(name) == name and without_unit(table.header[i]) != table.header[i]
+        ]
+        if with_units:
+            self.notes.append(f"Read {listing(with_units)}, with no change of units.")
         if skipped:
             self.notes.append(f"Not read, as units, comments or totals: {listing(skipped)}.")
         if self._strange:
@@ -91,6 +97,25 @@ class Sheet:
                 f"Status {listing(map(repr, self._strange))} is not ok, failed or pending: "
                 "those rows were judged by their results."
             )
+
+    def link(self, runs: Mapping[int, Evaluation]) -> dict[SheetRow, list[str]]:
+        """Tie each row to the run with its id, and undo a spreadsheet's rounding.
+
+        Returns the rows whose design was changed, which stay untied, with the changed variables.
+        """
+        named = {row: runs[row.id] for row in self.rows if row.id in runs}
+        designs = {row: (row.design, run.design) for row, run in named.items()}
+        edited = changed_cells(designs, self.problem.variables)
+        tied = {row: run for row, run in named.items() if row not in edited}
+        # In an export, the results too were written by saea.
+        results = {row: (row.outputs, run.outputs) for row, run in tied.items() if row.origin}
+        retyped = changed_cells(results, {})
+        for row, run in tied.items():
+            row.run, row.design = run, run.design
+            for name in row.outputs.keys() & run.outputs.keys() if row.origin else ():
+                if name not in retyped.get(row, ()):
+                    row.outputs[name] = run.outputs[name]
+        return edited
 
     def refuse(self, faults: list[str], remedy: str = "") -> None:
         """Raise if there are faults, with the first few of them."""
@@ -103,7 +128,7 @@ class Sheet:
     def _label(self, cells: list[Any]) -> str | None:
         """The text that a row of a file starts with, unless it is one of a variable's choices."""
         label = next((cell for cell in cells if not is_empty(cell)), None)
-        if not isinstance(label, str) or self.table.unit == "position" or label in self._options:
+        if not isinstance(label, str) or self.table.from_python or label in self._options:
             return None
         return label
 
@@ -114,16 +139,17 @@ class Sheet:
         worded = all(isinstance(cell, str) and not _MEASURED.match(cell.strip()) for cell in filled)
         return worded and (first or all(cell is label for cell in filled))
 
-    def _row(self, where: str, cells: list[Any]) -> Row:
+    def _row(self, where: str, cells: list[Any]) -> SheetRow:
         layout = self.layout
         design = {
             name: self._read.variable(name, cells[i], i) for name, i in layout.variables.items()
         }
-        row = Row(where, design, {})
+        row = SheetRow(where, design, {})
         said = {name: cells[i] for name, i in layout.reserved.items() if not is_empty(cells[i])}
         row.reason = self._read.text(said.get("reason", ""))
         if "id" in said:
-            row.id = self._read.extra(said["id"], layout.reserved["id"])
+            id = self._read.extra(said["id"], layout.reserved["id"])
+            row.id = id if is_number(id) else str(id)
         if layout.own:
             row.origin = self._read.text(said.get("origin", ""))
         if not is_blank(said.get("status")):
@@ -139,37 +165,37 @@ class Sheet:
         for name, i in layout.extra.items():
             if not is_blank(cell := cells[i]):
                 row.outputs[name] = self._read.extra(cell, i)
+        if not self.problem.outputs:
+            row.was_run = row.status != Status.PENDING
+        elif self.results.isdisjoint(row.outputs):
+            exported_ok = bool(row.origin) and row.status == Status.OK
+            row.was_run = exported_ok or row.status == Status.FAILED
         return row
 
-    def _status(self, row: Row, text: str) -> None:
+    def _status(self, row: SheetRow, text: str) -> None:
         word = fold(text)
         if _FAILED.match(word):
-            row.status = "failed"
+            row.status = Status.FAILED
             row.reason = row.reason or (text if word != "failed" else "")
-        elif word in _STATUSES:
-            row.status = _STATUSES[word]
+        elif word in _OK + _PENDING:
+            row.status = Status.OK if word in _OK else Status.PENDING
         else:
             row.outputs["status"] = text
             self._strange[text] = None
 
-    def _result(self, row: Row, name: str, cell: Any, column: int) -> None:
+    def _result(self, row: SheetRow, name: str, cell: Any, column: int) -> None:
         try:
             row.outputs[name] = self._read.number(name, cell, column)
         except InputError:
             word = fold(str(cell))
-            if word in TRUTHS or row.status == "failed":
+            if word in TRUTHS or row.status == Status.FAILED:
                 row.outputs[name] = self._read.extra(cell, column)
             elif _FAILED.match(word):
-                row.status, row.reason = "failed", row.reason or self._read.text(cell)
+                row.status, row.reason = Status.FAILED, row.reason or self._read.text(cell)
             elif name in self._words and not re.search(r"\d", word):
                 row.outputs[name] = self._read.text(cell)
             else:
                 raise
-
-
-def has_value(value: Any) -> bool:
-    """Whether an output says anything. NaN does not: a DataFrame cannot tell it from a gap."""
-    return value is not None and not (isinstance(value, float) and math.isnan(value))
 
 
 def _text_outputs(problem: Problem) -> dict[str, bool]:
@@ -186,7 +212,7 @@ def _text_outputs(problem: Problem) -> dict[str, bool]:
     return words
 
 
-def _follows(value: Any, formula: Expression, row: Row) -> bool:
+def _follows(value: Any, formula: Expression, row: SheetRow) -> bool:
     """Whether a value only repeats, perhaps rounded, what the formula makes of the row."""
     if not isinstance(value, int | float):
         return False

@@ -9,17 +9,10 @@ from decimal import Decimal
 from typing import Any
 
 from saea.errors import InputError
+from saea.notation import TRUTHS, AmbiguousNumberError, decimal_marks, read_number
 from saea.problem.problem import Problem
 from saea.problem.variables import Binary, Choice
-from saea.tables.cells import (
-    TRUTHS,
-    AmbiguousNumberError,
-    Text,
-    decimal_marks,
-    is_blank,
-    is_empty,
-    read_number,
-)
+from saea.tables.cells import Text, is_blank, is_empty
 from saea.tables.columns import fold
 from saea.tables.layout import Layout
 from saea.tables.read import Table
@@ -28,7 +21,7 @@ from saea.text import listing
 _DECIMALS = {None: None, ".": ".", "point": ".", ",": ",", "comma": ","}
 
 
-class Values:
+class CellReader:
     """The reader of one table's cells. `column` is a cell's index in its row."""
 
     def __init__(self, table: Table, problem: Problem, layout: Layout, decimal: str | None) -> None:
@@ -119,8 +112,8 @@ class Values:
             return alike[0]
         if is_blank(cell) and None not in options:
             hint = "; pandas reads such a choice as missing unless keep_default_na=False"
-            hidden = self.table.unit == "position" and any(map(is_blank, options))
-            raise _no_value(name, cell, hint * hidden)
+            hidden = self.table.from_python and any(map(is_blank, options))
+            raise _no_value(name, cell, hint if hidden else "")
         letters = {letter for letter in "".join(spelt.values()) if not letter.isascii()}
         if letters and not text.isascii() and letters.isdisjoint(text):
             raise InputError(
@@ -137,7 +130,7 @@ class Values:
         if not isinstance(cell, str):
             return cell if isinstance(cell, int | float | list | dict | tuple) else str(cell)
         text = self.text(cell)
-        if isinstance(cell, Text) or (keep_zeros and self.table.unit == "position"):
+        if isinstance(cell, Text) or (keep_zeros and self.table.from_python):
             return text
         if self.layout.own and text.startswith(("[", "{")):
             with contextlib.suppress(ValueError):

@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from saea.errors import InputError
-from saea.tables.cells import guard, is_ambiguous
+from saea.notation import AMBIGUOUS
+from saea.tables.cells import guard
 
-SEPARATORS = {".csv": ",", ".tsv": "\t"}
+_SEPARATOR_OF_SUFFIX = {".csv": ",", ".tsv": "\t"}
 SHEET = "saea"
 
 # What XML cannot hold, and text that looks like the format's escape for it.
@@ -21,7 +22,7 @@ _XML_ESCAPED = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}
 
 def check_target(path: Path) -> None:
     """Raise unless a table can have this name."""
-    if path.suffix.lower() not in (*SEPARATORS, ".xlsx"):
+    if path.suffix.lower() not in (*_SEPARATOR_OF_SUFFIX, ".xlsx"):
         raise InputError(f"Cannot write a table to {path}: end its name in .csv, .tsv or .xlsx.")
     if not path.parent.is_dir():
         raise InputError(f"Cannot write {path}: there is no folder {path.parent}.")
@@ -33,7 +34,7 @@ def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]
     target = path.resolve()
     draft = target.with_name(f".{target.name}.{os.getpid()}.part")
     try:
-        if separator := SEPARATORS.get(path.suffix.lower()):
+        if separator := _SEPARATOR_OF_SUFFIX.get(path.suffix.lower()):
             _write_text(draft, [header, *rows], separator)
         else:
             _write_workbook(draft, header, rows)
@@ -52,7 +53,7 @@ def _spell(value: Any, separator: str) -> str:
     if isinstance(value, float):
         text = float.__repr__(value)
         # Between tabs, 1.234 could be a thousand and more; 1.2340 cannot.
-        return text + "0" if separator != "," and is_ambiguous(text) else text
+        return text + "0" if separator != "," and AMBIGUOUS.fullmatch(text) else text
     if isinstance(value, str):
         return guard(value)
     if isinstance(value, list | dict):

@@ -7,7 +7,7 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import saea
-from saea.record import Evaluation
+from saea.record import Cause, Evaluation, Status
 
 OPTIONS = ["6061", "007", "7", 7, "NA", "=A1", "-5", None, "", " a", 2.5]
 PROBLEM = saea.Problem(
@@ -33,11 +33,13 @@ extras = st.dictionaries(
 
 @st.composite
 def evaluations(draw):
-    status = draw(st.sampled_from(["ok", "failed", "pending"]))
+    status = draw(st.sampled_from([Status.OK, Status.FAILED, Status.PENDING]))
     names = ["f", "g"] if status == "ok" else draw(st.sampled_from([[], ["f"], ["g"]]))
     outputs = {name: draw(numbers) for name in names} | draw(extras)
     reason = draw(texts) if status == "failed" else ""
-    return Evaluation(0, draw(designs), outputs, status, "start", reason, status != "pending")
+    cause = Cause.ERROR if status == "failed" else None
+    added = status != "pending"
+    return Evaluation(0, draw(designs), outputs, status, "start", reason, added, cause=cause)
 
 
 def new_study(problem=PROBLEM, **options):

@@ -139,5 +139,5 @@ def test_the_sheets_own_points_do_not_make_a_typed_comma_a_thousand(study, sheet
     st.sampled_from([".0f", ".2f", ".6f", ".2g", ".3g", ".2e", ".15g"]),
 )
 def test_no_number_format_counts_as_a_change(values, style):
-    cells = {(row, "x"): (float(format(x, style)), x) for row, x in enumerate(values)}
+    cells = {row: ({"x": float(format(x, style))}, {"x": x}) for row, x in enumerate(values)}
     assert not changed_cells(cells, {"x": saea.Real(-1e4, 1e4)})
