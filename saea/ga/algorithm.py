@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from saea.checks import whole
 from saea.errors import InputError
 from saea.evolution.bits import flip, point_crossover
-from saea.ga.checks import Bits, as_bits, check_chances, check_counts, check_option
+from saea.ga.checks import Bits, as_bits, check_chances
 from saea.ga.reproduction import REPRODUCTIONS
-from saea.ga.tally import Fitness, Result, Tally, text
+from saea.ga.scoring import Fitness, Result, Scorer, text
 
 HISTORY = ("generation", "evaluations", "best", "mean", "sum", "best_ever")
 
@@ -44,22 +45,26 @@ def maximize(
     The search ends after `generations`, on reaching `target`, when the population's fitness sum
     has made no new high for `stall` generations, or with the generation that passes `max_time`
     seconds. A `vectorized` function gets a population, a string to a row.
+
+    >>> maximize(sum, n_bits=5, seed=1).bits
+    array([1, 1, 1, 1, 1])
     """
-    check_counts(1, n_bits=n_bits, stall=1 if stall is None else stall)
-    check_counts(0, generations=generations)
+    n_bits, generations = whole(n_bits, "n_bits", 1), whole(generations, "generations", 0)
+    patience = np.inf if stall is None else whole(stall, "stall", 1)
     check_chances(crossover=crossover, mutation=mutation)
-    check_option("points", points, (1, 2))
-    check_option("reproduction", reproduction, REPRODUCTIONS)
+    points = whole(points, "points", 1, 2)
+    if reproduction not in REPRODUCTIONS:
+        raise InputError(f"reproduction must be one of {[*REPRODUCTIONS]}, got {reproduction!r}")
     rng = np.random.default_rng(seed)
     strings = _first_population(population, n_bits, rng)
     size = len(strings)
-    tally = Tally(fitness, vectorized, target)
+    scorer = Scorer(fitness, vectorized, target)
     deadline = np.inf if max_time is None else time.monotonic() + max_time
     rows, kept = [], []
     highest_sum, rose_at = -np.inf, 0
 
     for generation in count():
-        values = tally.score(strings)
+        values = scorer.score(strings)
         if reproduction != "tournament" and values.min() < 0:
             raise InputError(
                 f"{text(strings[values.argmin()])} has the negative fitness {values.min():g}, but "
@@ -67,27 +72,26 @@ def maximize(
                 "minimize, raise the ceiling), or use reproduction='tournament'"
             )
         total = values.sum()
-        rows.append((generation, tally.evaluations, values.max(), total / size, total, tally.best))
+        mean = total / size
+        rows.append((generation, scorer.evaluations, values.max(), mean, total, scorer.best))
         if keep_populations:
             kept.append(strings)
         if total > highest_sum:
             highest_sum, rose_at = total, generation
-        ends = {
-            "target": tally.reached,
-            "generations": generation >= generations,
-            "stall": stall is not None and generation - rose_at >= stall,
-            "time": time.monotonic() >= deadline,
-        }
-        if any(ends.values()):
+        if scorer.reached or generation == generations:
+            stopped = "target" if scorer.reached else "generations"
+            break
+        stalled = generation - rose_at >= patience
+        if stalled or time.monotonic() >= deadline:
+            stopped = "stall" if stalled else "time"
             break
         pool = strings[REPRODUCTIONS[reproduction](values, rng)]
         half = (size + 1) // 2  # in an odd pool the middle member mates twice
         children = point_crossover(pool[:half], pool[-half:], points, crossover, rng)
         strings = flip(np.vstack(children)[:size], mutation, rng)
 
-    stopped = next(reason for reason, met in ends.items() if met)
-    history = pd.DataFrame(rows, columns=HISTORY)
-    return tally.result(stopped, history, np.array(kept) if keep_populations else None)
+    result = scorer.result(stopped, pd.DataFrame(rows, columns=HISTORY))
+    return replace(result, populations=np.array(kept)) if keep_populations else result
 
 
 def minimize(
@@ -96,6 +100,9 @@ def minimize(
     """Minimise `cost` by maximising the fitness `ceiling - cost`, with the options of `maximize`.
 
     `target` and the result's `cost` are costs; its `fitness` and `history` are fitnesses.
+
+    >>> minimize(sum, n_bits=5, ceiling=5, seed=1).cost
+    0.0
     """
     result = maximize(
         lambda bits: np.subtract(ceiling, cost(bits)),
@@ -108,8 +115,7 @@ def minimize(
 
 def _first_population(population: Any, n_bits: int, rng: np.random.Generator) -> Bits:
     if isinstance(population, int | float | np.number):
-        check_counts(1, population=population)
-        return rng.integers(0, 2, (int(population), n_bits))
+        return rng.integers(0, 2, (whole(population, "population", 1), n_bits))
     strings = as_bits(population, n_bits).reshape(-1, n_bits)
-    check_counts(1, population=len(strings))
+    whole(len(strings), "population", 1)
     return strings

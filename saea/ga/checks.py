@@ -1,8 +1,6 @@
 """Checks of the arguments that users give."""
 
-from collections.abc import Collection
-from numbers import Integral, Real
-from typing import Any
+from numbers import Real
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -28,18 +26,7 @@ def as_bits(bits: ArrayLike, length: int | None = None) -> Bits:
     return array.astype(np.int64)
 
 
-def check_counts(least: int, **values: object) -> None:
-    for name, value in values.items():
-        if not isinstance(value, Integral) or int(value) < least:
-            raise InputError(f"{name} must be a whole number of at least {least}, got {value!r}")
-
-
 def check_chances(**values: object) -> None:
     for name, value in values.items():
         if not isinstance(value, Real) or not 0 <= float(value) <= 1:
             raise InputError(f"{name} must be a probability from 0 to 1, got {value!r}")
-
-
-def check_option(name: str, value: object, options: Collection[Any]) -> None:
-    if value not in options:
-        raise InputError(f"{name} must be one of {', '.join(map(repr, options))}, got {value!r}")

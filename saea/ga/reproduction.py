@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from saea.evolution import selection
-from saea.ga.tally import Values
+from saea.ga.scoring import Values
 
 
 def roulette(fitness: Values, rng: np.random.Generator) -> NDArray[np.intp]:

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from saea.checks import whole
 from saea.errors import InputError
-from saea.ga.checks import as_bits, check_chances, check_option
-from saea.ga.tally import Fitness, Tally, Values
+from saea.ga.checks import as_bits, check_chances
+from saea.ga.scoring import Fitness, Scorer, Values
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,9 @@ class Schema:
     """The strings that fit a pattern such as "1*0**", where * stands for either bit.
 
     Where a method takes `fitness`, give the population's values or the function itself.
+
+    >>> Schema("1*0**").count(["01101", "11000", "10011"])
+    2
     """
 
     pattern: str
@@ -71,9 +75,8 @@ class Schema:
         no harm when both fall between the same two fixed bits.
         """
         check_chances(crossover=crossover)
-        check_option("points", points, (1, 2))
         gaps = len(self.pattern) - 1
-        cuts = min(points, gaps)
+        cuts = min(whole(points, "points", 1, 2), gaps)
         harmless = comb(gaps - self.defining_length, cuts)
         if cuts == 2:
             harmless += sum(comb(right - left, 2) for left, right in pairwise(self.positions))
@@ -108,7 +111,7 @@ class Schema:
 def _values(population: ArrayLike, fitness: ArrayLike | Fitness) -> Values:
     strings = as_bits(population)
     if callable(fitness):
-        fitness = Tally(fitness, vectorized=False, target=None).score(np.atleast_2d(strings))
+        fitness = Scorer(fitness).score(np.atleast_2d(strings))
     values = np.asarray(fitness, dtype=float)
     if values.shape != strings.shape[:-1] or not values.ndim:
         raise InputError(

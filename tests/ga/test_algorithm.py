@@ -98,12 +98,14 @@ def test_negative_fitness_is_refused_where_shares_need_it():
     ("options", "message"),
     [
         ({"n_bits": 0}, "n_bits must be"),
+        ({"stall": 0}, "stall must be"),
+        ({"generations": True}, "generations must be"),
         ({"population": 2.5}, "population must be"),
         ({"population": ["101", "10"]}, "one length"),
         ({"population": ["1010"]}, "3 bits, got 4"),
         ({"population": np.empty((0, 3))}, "population must be"),
         ({"mutation": 5}, "mutation must be a probability"),
-        ({"points": 3}, "points must be one of 1, 2"),
+        ({"points": 3}, "points must be a whole number from 1 to 2"),
         ({"reproduction": "wheel"}, "'roulette'"),
         ({"fitness": lambda bits: None}, "finite number a string, got None for [01]{3}"),
         ({"fitness": lambda bits: bits}, "one finite number"),
@@ -113,3 +115,9 @@ def test_negative_fitness_is_refused_where_shares_need_it():
 def test_bad_input(options, message):
     with pytest.raises(InputError, match=message):
         ga.maximize(**{"fitness": sum, "n_bits": 3} | options)
+
+
+def test_counts_may_be_written_as_floats():
+    result = ga.maximize(sum, 3.0, population=1e1, generations=2.0, points=2.0, seed=0)
+    assert result.evaluations == 30
+    assert ga.next_ascent(sum, 3.0, budget=1e1, seed=0).evaluations == 10

@@ -34,10 +34,12 @@ def text(bits: Bits) -> str:
 
 
 @dataclass
-class Tally:
+class Scorer:
+    """Calls the fitness function, counts the evaluations and remembers the best string."""
+
     fitness: Fitness
-    vectorized: bool
-    target: float | None
+    vectorized: bool = False
+    target: float | None = None
     evaluations: int = 0
     best: float = -np.inf
     bits: Bits = field(init=False)
@@ -81,10 +83,6 @@ class Tally:
             f"the function must return one finite number a string, got {answer!r:.80} for {asked}"
         )
 
-    def result(
-        self, stopped: str, history: pd.DataFrame, populations: Bits | None = None
-    ) -> Result:
-        found_at = self.records[-1][0]
-        return Result(
-            self.bits, self.best, found_at, self.evaluations, stopped, history, populations
-        )
+    def result(self, stopped: str, history: pd.DataFrame) -> Result:
+        found_at, _ = self.records[-1]
+        return Result(self.bits, self.best, found_at, self.evaluations, stopped, history)
