@@ -2,7 +2,7 @@
 
     python -m experiments.ablation --out DIR
 
-Finished runs in DIR are reused, so give changed code a new DIR.
+Finished runs in DIR are reused while the code and the libraries stay the same.
 """
 
 import argparse

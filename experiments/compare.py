@@ -14,10 +14,11 @@ import pandas as pd
 
 from experiments.publish import RESULTS, ROOT, publish, show
 from saea import Settings
-from saea.benchmark import Case, compare, tables
+from saea.benchmark import compare, tables
 from saea.benchmark.comparison import ALL_METHODS
 from saea.benchmark.measures import rank_tests
-from saea.benchmark.runs import PYMOO, Run
+from saea.benchmark.problems import benchmarks
+from saea.benchmark.runs import PYMOO, BenchmarkRun
 
 PAGE = "benchmarks.md"
 SCRATCH = ROOT / "saea-compare"  # finished runs, so that an experiment can be resumed
@@ -51,13 +52,14 @@ def with_p(found):
 
 def speed(repeats=5):
     """CPU time of whole runs on ZDT1, the two taking turns in one process."""
+    (zdt1,) = benchmarks("zdt1", 30)
     rows = []
     for population, generations in ((100, 200), (1000, 30)):
         seconds = {"nsga2": [], PYMOO: []}
         for seed in range(repeats):
             for method, times in seconds.items():
                 settings = Settings(population=population)
-                run = Run(Case("zdt1", 30, 2), method, seed, population * generations, settings)
+                run = BenchmarkRun(zdt1, method, seed, population * generations, settings)
                 start = time.process_time()
                 run.spend()
                 times.append(time.process_time() - start)

@@ -9,10 +9,10 @@ from pathlib import Path
 import moocore
 import numpy as np
 
-from experiments.suite.methods import BUDGET, Run
-from experiments.suite.scoring import gap_curve, usable
+from experiments.suite.methods import BUDGET, Trace
+from experiments.suite.scoring import gaps, usable
 from problems.benchmarks import catalogue
-from problems.benchmarks.case import Array
+from problems.benchmarks.simulation import Array
 
 RECORDED = Path(__file__).parents[1] / "results" / "peers.csv"
 
@@ -27,14 +27,14 @@ class Curve:
 Curves = dict[str, dict[str, dict[int, Curve]]]  # by case, method and seed
 
 
-def curve_of(run: Run, name: str) -> Curve:
-    case, rows = catalogue.load(name), np.array(run.rows)
-    gap = gap_curve(rows, catalogue.front(name), case.reference)
-    if case.edge is None:
+def curve_of(trace: Trace, name: str) -> Curve:
+    benchmark, rows = catalogue.load(name), np.array(trace.rows)
+    gap, simulation = gaps(benchmark, rows), benchmark.problem
+    if simulation.edge is None:
         return Curve(gap)
-    ok = np.flatnonzero(usable(rows, case.n_obj))
-    front = ok[moocore.is_nondominated(rows[ok, : case.n_obj])]
-    edge = np.median([case.edge(np.array(run.designs[i])) for i in front])
+    ok = np.flatnonzero(usable(rows, simulation.n_obj))
+    front = ok[moocore.is_nondominated(rows[ok, : simulation.n_obj])]
+    edge = np.median([simulation.edge(np.array(trace.designs[i])) for i in front])
     return Curve(gap, np.isnan(rows[len(rows) // 2 :, 0]).mean(), edge)
 
 
@@ -52,7 +52,7 @@ def write(curves: Curves, path: Path = RECORDED) -> None:
     for name, peers in sorted(curves.items()):
         for peer, runs in sorted(peers.items()):
             for seed, one in sorted(runs.items()):
-                gaps = ["" if a == b else f"{b:g}" for a, b in pairwise([None, *one.gap])]
-                lines.append([name, peer, seed, f"{one.failing:.3g}", f"{one.edge:.3g}", *gaps])
+                cells = ["" if a == b else f"{b:g}" for a, b in pairwise([None, *one.gap])]
+                lines.append([name, peer, seed, f"{one.failing:.3g}", f"{one.edge:.3g}", *cells])
     with path.open("w") as file:
         csv.writer(file, lineterminator="\n").writerows(lines)

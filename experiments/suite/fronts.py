@@ -6,13 +6,14 @@ Differential evolution among neighbours on the front. The file's points are kept
 """
 
 import sys
+from dataclasses import replace
 
 import moocore
 import numpy as np
 
-from experiments.suite.scoring import gap_curve, usable
-from problems.benchmarks.case import Array, Case
+from experiments.suite.scoring import gaps, usable
 from problems.benchmarks.catalogue import FRONTS, load
+from problems.benchmarks.simulation import Array, Simulation
 
 BROOD, POINTS = 50, 500
 
@@ -37,11 +38,11 @@ def survivors(rows: Array, count: int) -> Array:
     return np.lexsort((violation, rank))[:count]
 
 
-def search(case: Case, evaluations: int, rng: np.random.Generator) -> Array:
+def search(simulation: Simulation, evaluations: int, rng: np.random.Generator) -> Array:
     """The front of a two-objective case."""
-    d = len(case.variables)
+    d = simulation.n_var
     x = rng.random((10 * BROOD, d))
-    rows = np.array([case.evaluate(case.at(unit)) for unit in x])
+    rows = np.array([simulation.evaluate(simulation.at(unit)) for unit in x])
     for _ in range(evaluations // BROOD - 10):
         kept = survivors(rows, 4 * POINTS)
         kept = kept[np.unique(rows[kept], axis=0, return_index=True)[1]]
@@ -57,17 +58,19 @@ def search(case: Case, evaluations: int, rng: np.random.Generator) -> Array:
         jolt = mutated * rng.normal(size=(BROOD, d)) * 10 ** rng.uniform(-3, 0, (BROOD, 1))
         brood = np.clip(a + rng.uniform(0, 0.9, (BROOD, 1)) * (b - c) + jolt, 0, 1)
         x = np.vstack([x, brood])
-        rows = np.vstack([rows, [case.evaluate(case.at(unit)) for unit in brood]])
+        rows = np.vstack([rows, [simulation.evaluate(simulation.at(unit)) for unit in brood]])
     return moocore.filter_dominated(rows[usable(rows, 2), :2])
 
 
 def main(name: str, evaluations: str) -> None:
     path = FRONTS / f"{name}.csv"
     found = [np.loadtxt(path, delimiter=",")] if path.exists() else []
-    found.append(search(load(name), int(evaluations), np.random.default_rng(int(evaluations))))
+    benchmark, rng = load(name), np.random.default_rng(int(evaluations))
+    found.append(search(benchmark.problem, int(evaluations), rng))
     front = moocore.filter_dominated(np.vstack(found))
+    joint = replace(benchmark, front=front)
     for label, part in zip(("this search", "the file"), reversed(found), strict=False):
-        print(f"{label} misses {gap_curve(part, front, 1.1)[-1]:.2%} of the joint front")
+        print(f"{label} misses {gaps(joint, part)[-1]:.2%} of the joint front")
     np.savetxt(path, front[spread(front, POINTS)], "%.7g", ",")
 
 

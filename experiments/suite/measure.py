@@ -2,7 +2,7 @@
 
     python -m experiments.suite.measure saea --out DIR
 
-Finished runs in DIR are reused, so give changed code a new DIR.
+Finished runs in DIR are reused while the code and the libraries stay the same.
 """
 
 import argparse
@@ -82,7 +82,9 @@ def main(argv: list[str] | None = None) -> None:
     if args.against:
         theirs, _ = measure(Method(args.against, args.budget))
         recorded = {name: {args.against: theirs[name]} for name in names}
-    label = method.label + " (this run)" * any(method.label in recorded[name] for name in names)
+    label = method.label
+    if any(label in recorded[name] for name in names):
+        label += " (this run)"
     everything = {name: {label: ours[name], **recorded[name]} for name in names}
     for part, table in tables.report(everything, label, seconds, args.per_seed).items():
         tables.output(table, args.publish and f"{args.publish}-{part}")

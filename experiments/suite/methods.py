@@ -1,8 +1,9 @@
 """Run saea or a peer on a case, on one thread."""
 
-import json
+import shutil
 import time
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
+from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +12,12 @@ from threadpoolctl import threadpool_limits
 
 from experiments.suite.peers import PEERS
 from experiments.suite.recorder import Recorder
-from problems.benchmarks.case import Case, Options, Range
 from problems.benchmarks.catalogue import load
+from problems.benchmarks.simulation import Categories, Range
+from saea.benchmark import Benchmark
+from saea.benchmark.cache import RunCache, code_hash
 
+ROOT = Path(__file__).parents[2]
 BUDGET = 150
 WARM_UP = 30  # evaluations: enough for every method to import what it fits models with
 _warm: set[str] = set()
@@ -36,7 +40,19 @@ class Method:
 
 
 @dataclass(frozen=True)
-class Run:
+class SuiteRun:
+    """A method on a case with a seed."""
+
+    method: Method
+    name: str
+    seed: int
+
+    def __str__(self) -> str:
+        return f"{self.method.label}.{self.name}.{self.seed}"
+
+
+@dataclass(frozen=True)
+class Trace:
     """The designs in the order in which they finished, with their noise-free rows."""
 
     designs: list[list[Any]]
@@ -47,17 +63,17 @@ class Run:
 def _saea(method: Method, recorder: Recorder, seed: int) -> None:
     import saea
 
-    def variable(kind: Range | Options) -> Any:
-        if isinstance(kind, Options):
+    def variable(kind: Range | Categories) -> Any:
+        if isinstance(kind, Categories):
             return saea.Choice(kind.names)
         if kind.integer:
             return saea.Integer(kind.low, kind.high)
         return saea.Real(kind.low, kind.high, step=kind.step)
 
-    case = recorder.case
-    variables = {f"x{i}": variable(kind) for i, kind in enumerate(case.variables, 1)}
-    f = [f"f{i + 1}" for i in range(case.n_obj)]
-    g = [f"g{i + 1}" for i in range(case.n_constr)]
+    simulation = recorder.simulation
+    variables = {f"x{i}": variable(kind) for i, kind in enumerate(simulation.variables, 1)}
+    f = [f"f{i + 1}" for i in range(simulation.n_obj)]
+    g = [f"g{i + 1}" for i in range(simulation.n_constr)]
     problem = saea.Problem(variables, dict.fromkeys(f, "min"), [f"{name} <= 0" for name in g])
 
     def simulate(design: dict[str, Any]) -> dict[str, float]:
@@ -85,26 +101,44 @@ def _spend(method: Method, recorder: Recorder, seed: int) -> None:
         raise RuntimeError(f"{len(recorder.rows)} evaluations for a budget of {method.budget}")
 
 
-def run(method: Method, case: Case, seed: int) -> Run:
+def run(method: Method, benchmark: Benchmark, seed: int) -> Trace:
     """One run. The time leaves out imports and the simulator."""
     if method.name not in _warm:
-        _spend(replace(method, budget=WARM_UP), Recorder(load("wfg4"), 0), 0)
+        _spend(replace(method, budget=WARM_UP), Recorder(load("wfg4").problem, 0), 0)
         _warm.add(method.name)
-    recorder = Recorder(case, seed)
+    recorder = Recorder(benchmark.problem, seed)
     with threadpool_limits(1):
         start = time.process_time()
         _spend(method, recorder, seed)
         seconds = time.process_time() - start - recorder.seconds
     kept = slice(method.budget)  # pymoo finishes its generation
-    return Run(recorder.designs[kept], np.array(recorder.rows[kept]).tolist(), seconds)
+    return Trace(recorder.designs[kept], np.array(recorder.rows[kept]).tolist(), seconds)
 
 
-def stored_run(method: Method, name: str, seed: int, folder: Path) -> Run:
-    """The run that the folder holds, made first if it is not there."""
-    path = folder / f"{method.label}.{name}.{seed}.json"
-    if not path.exists():
-        text = json.dumps(asdict(run(method, load(name), seed)))
+def code(root: Path = ROOT) -> str:
+    """A hash of all that makes a run: saea, the problems, their simulators and the runners.
+
+    The reference fronts and the scoring are left out, as a trace is scored afresh each time.
+    """
+    runners = ["suite/methods.py", "suite/peers.py", "suite/recorder.py", "ablation.py"]
+    files = [root / "experiments" / name for name in runners]
+    for pattern in ("*.py", "*.cir"):
+        files += sorted((root / "problems").rglob(pattern))
+    ngspice = shutil.which("ngspice")
+    if ngspice:
+        files.append(Path(ngspice))
+    return code_hash(files, sorted({library.name for library in distributions()}))
+
+
+CODE = code()  # at import, so that an edit made during a measurement is not taken for this code
+
+
+def stored_run(method: Method, name: str, seed: int, folder: Path) -> Trace:
+    """The run that the folder holds, made first if this code has not made it."""
+    cache, wanted = RunCache(folder, CODE), SuiteRun(method, name, seed)
+    trace = cache.load(wanted, Trace)
+    if trace is None:
         folder.mkdir(parents=True, exist_ok=True)
-        path.with_suffix(".part").write_text(text)
-        path.with_suffix(".part").replace(path)
-    return Run(**json.loads(path.read_text()))
+        trace = run(method, load(name), seed)
+        cache.save(wanted, trace)
+    return trace

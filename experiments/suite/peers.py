@@ -9,22 +9,22 @@ from pymoo.core.problem import Problem
 from pymoo.optimize import minimize
 
 from experiments.suite.recorder import Recorder
-from problems.benchmarks.case import Array, Options, Range
+from problems.benchmarks.simulation import Array, Categories, Range
 
 PENALTY = 1e6  # pymoo has no notion of a failed evaluation: its users return a large value
 
 
 def _pymoo(recorder: Recorder, budget: int, seed: int, algorithm: object) -> None:
-    case = recorder.case
+    simulation = recorder.simulation
 
     class Cube(Problem):
         def _evaluate(self, x: Array, out: dict[str, Array], *_: Any, **__: Any) -> None:
-            rows = np.nan_to_num([recorder(case.at(unit)) for unit in x], nan=PENALTY)
-            out["F"] = rows[:, : case.n_obj]
-            if case.n_constr:
-                out["G"] = rows[:, case.n_obj :]
+            rows = np.nan_to_num([recorder(simulation.at(unit)) for unit in x], nan=PENALTY)
+            out["F"] = rows[:, : simulation.n_obj]
+            if simulation.n_constr:
+                out["G"] = rows[:, simulation.n_obj :]
 
-    cube = Cube(len(case.variables), case.n_obj, case.n_constr, xl=0.0, xu=1.0)
+    cube = Cube(simulation.n_var, simulation.n_obj, simulation.n_constr, xl=0.0, xu=1.0)
     minimize(cube, algorithm, ("n_eval", budget), seed=seed)
 
 
@@ -39,12 +39,12 @@ def pysamoo(recorder: Recorder, budget: int, seed: int) -> None:
     """SSA-NSGA-II. pysamoo pins an older pymoo, so it needs an environment of its own."""
     from pysamoo.algorithms.ssansga2 import SSANSGA2
 
-    start = max(20, 2 * len(recorder.case.variables) + 1)
+    start = max(20, 2 * recorder.simulation.n_var + 1)
     _pymoo(recorder, budget, seed, SSANSGA2(n_initial_doe=start, n_infills=10))
 
 
-def _suggest(trial: Any, name: str, kind: Range | Options) -> float | str:
-    if isinstance(kind, Options):
+def _suggest(trial: Any, name: str, kind: Range | Categories) -> float | str:
+    if isinstance(kind, Categories):
         return trial.suggest_categorical(name, kind.names)
     if kind.integer:
         return trial.suggest_int(name, kind.low, kind.high)
@@ -58,19 +58,21 @@ def _optuna(
     import optuna
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    case = recorder.case
+    simulation = recorder.simulation
 
     def objective(trial: optuna.Trial) -> list[float]:
-        row = recorder([_suggest(trial, f"x{i}", kind) for i, kind in enumerate(case.variables)])
+        row = recorder(
+            [_suggest(trial, f"x{i}", kind) for i, kind in enumerate(simulation.variables)]
+        )
         if worst and np.isnan(row).any():
             row = np.fmax.reduce(recorder.rows)
         if not np.isnan(row).any():
-            for i, value in enumerate(row[case.n_obj :]):
+            for i, value in enumerate(row[simulation.n_obj :]):
                 trial.set_constraint(f"g{i}", float(value))
-        return list(row[: case.n_obj])
+        return list(row[: simulation.n_obj])
 
     chosen = getattr(optuna.samplers, sampler)(seed=seed, **options)
-    study = optuna.create_study(directions=["minimize"] * case.n_obj, sampler=chosen)
+    study = optuna.create_study(directions=["minimize"] * simulation.n_obj, sampler=chosen)
     study.optimize(objective, n_trials=budget)
 
 

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from problems.benchmarks.case import Array, Case
+from problems.benchmarks.simulation import Array, Simulation
 
 
 class Recorder:
     """Logs each design with its noise-free row, and hands the method the noisy one."""
 
-    def __init__(self, case: Case, seed: int) -> None:
-        self.case = case
+    def __init__(self, simulation: Simulation, seed: int) -> None:
+        self.simulation = simulation
         self.designs: list[list[Any]] = []
         self.rows: list[Array] = []
         self.seconds = 0.0  # this process's CPU time inside the simulator
@@ -21,10 +21,10 @@ class Recorder:
 
     def __call__(self, design: Sequence[Any]) -> Array:
         start = time.process_time()
-        row = self.case.evaluate(design)
+        row = self.simulation.evaluate(design)
         self.designs.append(list(design))
         self.rows.append(row)
-        if self.case.noise:
-            row = row + self.case.noise(row) * self._rng.normal(size=len(row))
+        if self.simulation.noise:
+            row = row + self.simulation.noise(row) * self._rng.normal(size=len(row))
         self.seconds += time.process_time() - start
         return row

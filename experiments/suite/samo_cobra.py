@@ -16,7 +16,7 @@ from pymoo.problems import get_problem
 from experiments.suite.methods import Method, run
 from experiments.suite.scoring import usable
 from experiments.suite.tables import output
-from problems.benchmarks.case import from_pymoo
+from problems.benchmarks.simulation import from_pymoo
 
 PUBLISHED = {  # evaluations, reference point, mean hypervolume
     "osy": (240, (0, 386), 100_577),
@@ -26,8 +26,8 @@ PUBLISHED = {  # evaluations, reference point, mean hypervolume
 
 def compare(name: str, method: str, seeds: int) -> dict[str, str]:
     budget, reference, published = PUBLISHED[name]
-    ours, case = Method(method, budget * 3 // 4), from_pymoo(get_problem(name))
-    runs = [np.array(run(ours, case, seed).rows) for seed in range(seeds)]
+    ours, benchmark = Method(method, budget * 3 // 4), from_pymoo(get_problem(name))
+    runs = [np.array(run(ours, benchmark, seed).rows) for seed in range(seeds)]
     volumes = [moocore.hypervolume(rows[usable(rows, 2), :2], ref=reference) for rows in runs]
     return {
         "problem": name.upper(),

@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-import moocore
 import numpy as np
 
-from problems.benchmarks.case import Array
+from problems.benchmarks.simulation import Array
+from saea.benchmark import Benchmark
+from saea.benchmark.measures import gap_curve
 
 EARLY = 50  # evaluations, for the early gap ratio
 RATIO_CAP = 20  # so that no single case, nor a searched front's error, carries the mean
@@ -18,14 +19,12 @@ def usable(rows: Array, n_obj: int) -> Array:
     return np.isfinite(rows).all(axis=1) & (rows[:, n_obj:] <= 0).all(axis=1)
 
 
-def gap_curve(rows: Array, front: Array, reference: float) -> Array:
-    """The share of the front's hypervolume still missing after each evaluation."""
-    m = front.shape[1]
-    low, extent, corner = front.min(axis=0), np.ptp(front, axis=0), [reference] * m
-    whole = moocore.hypervolume((front - low) / extent, ref=corner)
-    points = np.where(usable(rows, m)[:, None], (rows[:, :m] - low) / extent, 2 * reference)
-    held = np.array([moocore.hypervolume(points[: n + 1], ref=corner) for n in range(len(rows))])
-    return np.maximum(1 - held / whole, SMALLEST_GAP).round(5)
+def gaps(benchmark: Benchmark, rows: Array) -> Array:
+    """The gap after each evaluation, as it is recorded. Only usable rows count."""
+    m = benchmark.problem.n_obj
+    F = np.where(usable(rows, m)[:, None], rows[:, :m], np.nan)
+    _, gap = gap_curve(benchmark, F, np.arange(1, len(F) + 1), exact=True)
+    return np.maximum(gap, SMALLEST_GAP).round(5)
 
 
 def median_curve(curves: Sequence[Array]) -> Array:

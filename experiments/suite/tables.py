@@ -10,8 +10,8 @@ from experiments.publish import publish
 from experiments.suite.curves import Curve, Curves
 from experiments.suite.methods import BUDGET
 from experiments.suite.scoring import EARLY, Score, geometric_mean, median_curve, score
-from problems.benchmarks.case import Array
 from problems.benchmarks.catalogue import GROUP_OF
+from problems.benchmarks.simulation import Array
 
 
 def output(table: pd.DataFrame, name: str | None) -> None:

@@ -3,7 +3,8 @@
 import numpy as np
 
 from problems.airfoil.airfoil import simulate as analyse
-from problems.benchmarks.case import Array, Case, continuous
+from problems.benchmarks.simulation import Array, continuous
+from saea.benchmark import Benchmark
 
 BOUNDS = {
     **{f"upper_{i}": (0.10, 0.40) for i in range(8)},
@@ -12,7 +13,7 @@ BOUNDS = {
 }
 
 
-def airfoil() -> Case:
+def airfoil() -> Benchmark:
     """Cruise drag against greatest lift, with limits on thickness and pitching moment."""
 
     def simulate(x: Array) -> list[float]:

@@ -5,7 +5,8 @@ import skfem
 from skfem.helpers import ddot, sym_grad
 from skfem.models.elasticity import linear_stress
 
-from problems.benchmarks.case import Array, Case, continuous
+from problems.benchmarks.simulation import Array, continuous
+from saea.benchmark import Benchmark
 
 DEPTHS, THICKNESSES = [(0.04, 0.25)] * 7, [(0.006, 0.03)] * 7  # m, from the root to the tip
 STATIONS = np.linspace(0, 1, 7)
@@ -19,7 +20,7 @@ def stiffness(u: skfem.DiscreteField, v: skfem.DiscreteField, w: dict) -> Array:
     return w["thickness"] * ddot(hooke(sym_grad(u)), sym_grad(v))
 
 
-def cantilever() -> Case:
+def cantilever() -> Benchmark:
     """Mass against tip deflection, with limits on von Mises stress and slenderness."""
     grid = skfem.MeshQuad.init_tensor(np.linspace(0, 1, 25), np.linspace(-1, 0, 5))
     along, across = grid.p

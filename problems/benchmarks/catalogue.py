@@ -1,6 +1,7 @@
 """Every case by group and name. A case is built, and its simulator imported, on first use."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -9,21 +10,22 @@ import numpy as np
 from pymoo.problems import get_problem
 
 from problems.benchmarks import circuits, untidy
-from problems.benchmarks.case import Array, Case, from_pymoo
+from problems.benchmarks.simulation import from_pymoo
 from problems.benchmarks.synthetic import interior, shifted
+from saea.benchmark import Benchmark
 
 FRONTS = Path(__file__).with_name("fronts")
 
 
-def _lazy(module: str, function: str = "") -> Callable[[], Case]:
+def _lazy(module: str, function: str = "") -> Callable[[], Benchmark]:
     return lambda: getattr(import_module(f"{__package__}.{module}"), function or module)()
 
 
-def _pymoo(name: str, **size: int) -> Callable[[], Case]:
+def _pymoo(name: str, **size: int) -> Callable[[], Benchmark]:
     return lambda: from_pymoo(get_problem(name, **size))
 
 
-GROUPS: dict[str, dict[str, Callable[[], Case]]] = {
+GROUPS: dict[str, dict[str, Callable[[], Benchmark]]] = {
     "base": {
         "zdt1": _pymoo("zdt1", n_var=30),
         "zdt3": _pymoo("zdt3", n_var=10),
@@ -66,12 +68,8 @@ GROUP_OF = {name: group for group, cases in GROUPS.items() for name in cases}
 
 
 @cache
-def load(name: str) -> Case:
-    return GROUPS[GROUP_OF[name]][name]()
-
-
-@cache
-def front(name: str) -> Array:
-    """The reference front: from the case's file, or else from its formula."""
-    path = FRONTS / f"{name}.csv"
-    return np.loadtxt(path, delimiter=",") if path.exists() else load(name).front()
+def load(name: str) -> Benchmark:
+    """The benchmark, with the front in its file if it has one."""
+    benchmark, path = GROUPS[GROUP_OF[name]][name](), FRONTS / f"{name}.csv"
+    front = np.loadtxt(path, delimiter=",") if path.exists() else benchmark.front
+    return replace(benchmark, name=name, front=front)

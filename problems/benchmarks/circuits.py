@@ -7,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from problems.benchmarks.case import Array, Case, continuous
+from problems.benchmarks.simulation import Array, continuous
+from saea.benchmark import Benchmark
 from saea.simulators.templates import fill
 
 HERE = Path(__file__).parent
@@ -40,7 +41,7 @@ def ngspice(deck: Path, names: dict[str, tuple[float, float]], x: Array) -> dict
     return defaultdict(lambda: np.nan, {name: float(value) for name, value in found})
 
 
-def amplifier() -> Case:
+def amplifier() -> Benchmark:
     """Gain, bandwidth and power of the worked study's op-amp."""
 
     def simulate(x: Array) -> list[float]:
@@ -52,7 +53,7 @@ def amplifier() -> Case:
     return continuous(simulate, list(AMPLIFIER.values()), n_obj=3, n_constr=3)
 
 
-def ladder_filter() -> Case:
+def ladder_filter() -> Benchmark:
     """Worst loss in the pass band against least loss in the stop band: both have kinks."""
 
     def simulate(x: Array) -> list[float]:

@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 from pymoo.problems import get_problem
 
-from problems.benchmarks.case import Array, Case, continuous, from_pymoo
+from problems.benchmarks.simulation import Array, continuous, from_pymoo
 from problems.benchmarks.synthetic import directions, interior, shifted
+from saea.benchmark import Benchmark
 
 
-def first() -> Case:
+def first() -> Benchmark:
     """pvlib: three fields of panels and a battery supply a site, on twelve clear days.
 
     Price against the share of the demand that is bought in, on a limited plot of land.
@@ -51,22 +52,19 @@ def first() -> Case:
     return continuous(simulate, [*field * 3, (20, 250), (0, 500)], n_constr=1)
 
 
-def second() -> Case:
+def second() -> Benchmark:
     """Shifted DTLZ4: nearly all of the box maps to one corner of the front."""
     return shifted("dtlz4", 8, 3, seed=21)
 
 
-def third() -> Case:
+def third() -> Benchmark:
     """WFG9: deceptive, multimodal and not separable."""
-
-    def front() -> Array:
-        rays = directions(2)
-        return [2, 4] * rays / np.linalg.norm(rays, axis=1, keepdims=True)
-
+    rays = directions(2)
+    front = [2, 4] * rays / np.linalg.norm(rays, axis=1, keepdims=True)
     return from_pymoo(get_problem("wfg9", n_var=8, n_obj=2), front=front)
 
 
-def fourth() -> Case:
+def fourth() -> Benchmark:
     """Rotated, ill-conditioned ZDT3 in 20 variables: a front in five pieces."""
     case = interior("zdt3", 20, seed=23, rotate=True, condition=30)
-    return replace(case, front=lambda: get_problem("zdt3").pareto_front(n_points=500))
+    return replace(case, front=get_problem("zdt3").pareto_front(n_points=500))

@@ -3,7 +3,8 @@
 import cantera as ct
 import numpy as np
 
-from problems.benchmarks.case import Array, Case, continuous
+from problems.benchmarks.simulation import Array, continuous
+from saea.benchmark import Benchmark
 
 BOUNDS = {
     "steam": (0.5, 5),  # moles per mole of methane
@@ -20,7 +21,7 @@ STEAM_KJ, OXYGEN_KJ = 44.0, 60.0  # to raise a mole of steam, to separate a mole
 RECOVERED = 0.5  # of the heat that the coolers remove
 
 
-def reformer() -> Case:
+def reformer() -> Benchmark:
     """Hydrogen yield against energy bought, with limits on temperature and carbon monoxide."""
     ct.suppress_thermo_warnings()  # one corner of the box, far from feasible, passes 3,500 K
     species = {one.name: one for one in ct.Species.list_from_file("gri30.yaml")}

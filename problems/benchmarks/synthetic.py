@@ -9,7 +9,8 @@ import numpy as np
 from pymoo.problems import get_problem
 from pymoo.util.ref_dirs import get_reference_directions
 
-from problems.benchmarks.case import Array, Case, from_pymoo
+from problems.benchmarks.simulation import Array, from_pymoo
+from saea.benchmark import Benchmark
 
 PARTITIONS = {2: 499, 3: 43, 4: 16, 5: 10}  # by objectives: a front of 500 to 1,000 points
 
@@ -20,7 +21,7 @@ def directions(n_obj: int) -> Array:
 
 def interior(
     name: str, n_var: int, seed: int, rotate: bool = False, condition: float = 1, **details: Any
-) -> Case:
+) -> Benchmark:
     """A ZDT problem whose distance term is a quadratic bowl about a random centre.
 
     The bowl's steepest axis is `condition` times its flattest; `rotate` turns the axes.
@@ -33,12 +34,12 @@ def interior(
     return from_pymoo(
         problem,
         lambda x: np.r_[x[0], weights / weights.mean() * ((x[1:] - centre) @ axes) ** 2],
-        front=lambda: problem.pareto_front(500),
+        front=problem.pareto_front(500),
         **details,
     )
 
 
-def shifted(name: str, n_var: int, n_obj: int, seed: int, **details: Any) -> Case:
+def shifted(name: str, n_var: int, n_obj: int, seed: int, **details: Any) -> Benchmark:
     """ZDT4 or a DTLZ problem, each distance variable shifted by up to 30 % of its range."""
     is_zdt = name.startswith("zdt")
     problem = get_problem(name, n_var=n_var, **({} if is_zdt else {"n_obj": n_obj}))
@@ -47,6 +48,6 @@ def shifted(name: str, n_var: int, n_obj: int, seed: int, **details: Any) -> Cas
     return from_pymoo(
         problem,
         lambda x: x - shift,
-        front=lambda: problem.pareto_front(500 if is_zdt else directions(n_obj)),
+        front=problem.pareto_front(500 if is_zdt else directions(n_obj)),
         **details,
     )

@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from problems.benchmarks.case import Array, Case, Options, Range, continuous
+from problems.benchmarks.simulation import Array, Categories, Range, continuous, simulated
 from problems.benchmarks.synthetic import interior
+from saea.benchmark import Benchmark
 
 NOISE = 0.05
 ALONG = np.linspace(0, 1, 500)
@@ -16,7 +17,7 @@ def zdt1(position: Any, distance: Any) -> list[Any]:
     return [position, 1 + distance - np.sqrt(position * (1 + distance))]
 
 
-def disc_brake() -> Case:
+def disc_brake() -> Benchmark:
     """Ray and Liew's (2002) disc brake: mass against stopping time, with radii in steps.
 
     The limits on pressure, temperature and torque are folded into one.
@@ -35,7 +36,7 @@ def disc_brake() -> Case:
 
     # Steps that never coincide, so that the disc always has an area.
     radii = [Range(55, 80, step=0.5), Range(75.25, 110.25, step=0.5)]
-    return Case(simulate, [*radii, Range(1000, 3000), Range(2, 11, integer=True)], n_constr=2)
+    return simulated(simulate, [*radii, Range(1000, 3000), Range(2, 11, integer=True)], n_constr=2)
 
 
 MATERIALS = {  # stiffness (GPa), allowed stress (MPa), price per litre
@@ -53,7 +54,7 @@ SECTIONS = {  # area and second moment as shares of the solid rectangle's, and a
 }
 
 
-def stepped_beam() -> Case:
+def stepped_beam() -> Benchmark:
     """A cantilever of four segments: price against tip deflection, under a stress limit."""
     arms, load = np.array([2000, 1500, 1000, 500]), 2e4  # mm from each segment's root to the tip
 
@@ -67,10 +68,12 @@ def stepped_beam() -> Case:
         return [price * work * litres, deflection, stress / allowed - 1]
 
     sizes = [Range(80, 240, step=5)] * 4 + [Range(3, 12, integer=True)] * 4
-    return Case(simulate, [*sizes, Options(tuple(MATERIALS)), Options(tuple(SECTIONS))], n_constr=1)
+    return simulated(
+        simulate, [*sizes, Categories(tuple(MATERIALS)), Categories(tuple(SECTIONS))], n_constr=1
+    )
 
 
-def mixed_zdt() -> Case:
+def mixed_zdt() -> Benchmark:
     """ZDT1 in which one category moves the optimum and the best other changes along the front."""
     moves = {"a": (0.2, 0.7, 0.12), "b": (0.8, 0.3, 0.3), "c": (0.35, 0.6, 0), "d": (0.6, 0.2, 0.2)}
     tilts = {"p": (0, 0.4), "q": (0.35, 0.35), "r": (0.4, 0), "s": (0.25, 0.6), "t": (0.5, 0.2)}
@@ -82,15 +85,15 @@ def mixed_zdt() -> Case:
         bowl = ((x[1:] - [*centre, 0.72, 0.3, 0.8, 0.35, 0.25, 0.65]) ** 2).sum()
         return zdt1(x[0], 2 * bowl + offset + np.interp(x[0], [0, 1], tilts[tilt]))
 
-    def front() -> Array:
-        return np.column_stack(zdt1(ALONG, 0.4 * np.minimum(ALONG, 1 - ALONG)))
-
+    front = np.column_stack(zdt1(ALONG, 0.4 * np.minimum(ALONG, 1 - ALONG)))
     integers = [Range(0, high, integer=True) for high in (10, 10, 20)]
     numbers = [Range()] * 4 + integers + [Range(0, 1, step=0.05)] * 2
-    return Case(simulate, [*numbers, Options(tuple(moves)), Options(tuple(tilts))], front=front)
+    return simulated(
+        simulate, [*numbers, Categories(tuple(moves)), Categories(tuple(tilts))], front=front
+    )
 
 
-def crashing(centre: Array, edge: Any, nearest: Array) -> Case:
+def crashing(centre: Array, edge: Any, nearest: Array) -> Benchmark:
     """ZDT1 with a bowl about `centre`, which crashes where `edge(x) < 0`.
 
     `nearest` is how close to the centre a design can run, at each position in ALONG.
@@ -102,12 +105,12 @@ def crashing(centre: Array, edge: Any, nearest: Array) -> Case:
     return continuous(
         simulate,
         [(0, 1)] * (len(centre) + 1),
-        front=lambda: np.column_stack(zdt1(ALONG, 3 * nearest**2)),
+        front=np.column_stack(zdt1(ALONG, 3 * nearest**2)),
         edge=edge,
     )
 
 
-def crash_wall() -> Case:
+def crash_wall() -> Benchmark:
     """30 % of the box crashes, beyond a slanted wall that hides the whole apparent front."""
     centre = np.array([0.8, 0.75, 0.85, 0.3, 0.6])
     wall = 1.776  # the sum of three uniform numbers exceeds this three times in ten
@@ -118,7 +121,7 @@ def crash_wall() -> Case:
     return crashing(centre, edge, np.full_like(ALONG, -edge(np.r_[0, centre])))
 
 
-def crash_pockets() -> Case:
+def crash_pockets() -> Benchmark:
     """A ball that crashes covers the middle of the apparent front; a far corner crashes too."""
     ball, radius = np.array([0.45, 0.45, 0.55, 0.35, 0.4]), 0.35
 
@@ -128,12 +131,12 @@ def crash_pockets() -> Case:
     return crashing(ball[1:], edge, np.sqrt(np.maximum(radius**2 - (ALONG - ball[0]) ** 2, 0)))
 
 
-def noisy_zdt() -> Case:
+def noisy_zdt() -> Benchmark:
     """Interior ZDT2, with noise of 5 % of the front's extent on each objective."""
     return interior("zdt2", 6, seed=11, noise=lambda row: NOISE)
 
 
-def noisy_truss() -> Case:
+def noisy_truss() -> Benchmark:
     """Cheng and Li's (1999) four-bar truss: volume against displacement, each 5 % off its value."""
     root = np.sqrt(2)
 

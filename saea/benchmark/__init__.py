@@ -1,6 +1,6 @@
 """Comparing the methods on ZDT and DTLZ, and the demo."""
 
-from saea.benchmark.cases import Case
 from saea.benchmark.comparison import Comparison, compare
+from saea.benchmark.problems import Benchmark
 
-__all__ = ["Case", "Comparison", "compare"]
+__all__ = ["Benchmark", "Comparison", "compare"]

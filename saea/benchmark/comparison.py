@@ -3,26 +3,22 @@
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import closing
-from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from textwrap import fill
 from typing import Any
 
-import joblib
-import pandas as pd
 from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
+from rich.progress import track
 
 from saea.benchmark import tables
-from saea.benchmark.cases import cases
-from saea.benchmark.measures import MEASURES, checkpoints, rank_tests
+from saea.benchmark.cache import RunCache, code_hash
+from saea.benchmark.measures import Measures, rank_tests
 from saea.benchmark.page import write_comparison
 from saea.benchmark.parallel import measure_all
-from saea.benchmark.runs import PYMOO, Record, Run
+from saea.benchmark.problems import benchmarks
+from saea.benchmark.runs import PYMOO, BenchmarkRun
 from saea.checks import whole
 from saea.errors import InputError
-from saea.problem.problem import check_size
 from saea.search.settings import METHODS, Settings
 from saea.tables.write import write_table
 
@@ -34,47 +30,20 @@ PAGE = "compare.html"
 FINISHED = "finished-runs"
 
 
-@dataclass(frozen=True, repr=False)
 class Comparison:
-    """What `compare` found. Every figure is from true evaluations."""
+    """What `compare` found, as DataFrames. Every figure is from true evaluations."""
 
-    records: dict[Run, Record]
-    reused: int = 0  # how many of the runs were found finished in the folder
-
-    @cached_property
-    def runs(self) -> pd.DataFrame:
-        """A row per run, with its final measures."""
-        return pd.DataFrame(
-            _labels(run)
-            | {name: record[name][-1] for name in MEASURES}
-            | {name: record[name] for name in ("predictions", "seconds")}
-            for run, record in self.records.items()
-        )
-
-    @cached_property
-    def convergence(self) -> pd.DataFrame:
-        """Each run's measures against the number of true evaluations."""
-        return pd.DataFrame(
-            _labels(run) | {"evaluations": n} | {name: record[name][i] for name in MEASURES}
-            for run, record in self.records.items()
-            for i, n in enumerate(checkpoints(run.budget).tolist())
-        )
-
-    @cached_property
-    def summary(self) -> pd.DataFrame:
-        """A row per problem and method: medians and quartiles over the seeds."""
-        return tables.summary(self.runs, self.tests)
-
-    @cached_property
-    def tests(self) -> pd.DataFrame:
-        """A rank test for each pair of methods on each problem, with Holm's correction."""
-        return rank_tests(self.runs)
-
-    @property
-    def note(self) -> str:
-        """How to read the summary."""
-        run = next(iter(self.records))
-        return tables.note(self.runs, self.tests, run.settings.population_for(run.budget))
+    def __init__(self, records: tables.Records, reused: int = 0) -> None:
+        self.records = records
+        self.reused = reused  # how many of the runs were found finished in the folder
+        rows = tables.progress(records)
+        final = rows[rows["evaluations"] == rows["budget"]]
+        self.convergence = rows.drop(columns=tables.COSTS)  # a row per run and checkpoint
+        self.runs = final.drop(columns="evaluations").reset_index(drop=True)  # a row per run
+        self.tests = rank_tests(self.runs)  # a row per problem and pair of methods
+        self.summary = tables.summary(self.runs, self.tests)  # a row per problem and method
+        run = next(iter(records))
+        self.note = tables.note(self.runs, self.tests, run.settings.population_for(run.budget))
 
     def __repr__(self) -> str:
         return f"{tables.aligned(tables.readable(self.summary))}\n\n{fill(self.note, 80)}"
@@ -101,47 +70,41 @@ def compare(
     out: str | os.PathLike[str] | None = None,
     progress: bool = True,
 ) -> Comparison:
-    """Run the methods on problems such as "zdt1", or the suites "zdt" and "dtlz".
+    """Run the `methods` on `problems` such as "zdt1", or the suites "zdt" and "dtlz".
 
-    The seeds are 0 to `seeds` - 1, and `workers` runs go at once (by default one per core). With
-    `out`, each finished run is kept in that folder and used again by any later call that asks for
-    exactly that run; the tables and the page are written there too.
+    Each run makes `budget` true evaluations with the given `settings`, and the seeds are 0 to
+    `seeds` - 1. `variables` and `objectives` resize the problems; ZDT always has two objectives.
+    `workers` runs go at once (by default one per core). The folder `out` gets the tables, the
+    page and each finished run, which a later call uses again unless the code has changed.
+
+    >>> compare("zdt1", methods="nsga2", budget=20, seeds=2, workers=1).runs["seed"].tolist()
+    [0, 1]
     """
-    budget, seeds = whole(budget, "budget"), whole(seeds, "seeds")
-    check_size(seeds, "seeds", 1, MAX_SEEDS)
-    if workers is None:
-        workers = joblib.cpu_count() if os.name == "posix" else 1
-    for name, value in (("budget", budget), ("workers", whole(workers, "workers"))):
-        if value < 1:
-            raise InputError(f"{name} must be at least 1, got {value}.")
+    budget, seeds = whole(budget, "budget", 1), whole(seeds, "seeds", 1, MAX_SEEDS)
+    workers = _cores() if workers is None else whole(workers, "workers", 1)
     if not isinstance(settings, Settings):
         settings = Settings.of(**settings or {})
     chosen = _methods(methods)
     plan = [
-        Run(case, method, seed, budget, settings)
-        for case in cases(problems, variables, objectives)
+        BenchmarkRun(benchmark, method, seed, budget, settings)
+        for benchmark in benchmarks(problems, variables, objectives)
         for method in chosen
         for seed in range(seeds)
     ]
-    kept = None if out is None else _claim(out) / FINISHED
-    records = {run: record for run in plan if kept and (record := run.load(kept))}
-    todo = [run for run in plan if run not in records]
+    cache = None if out is None else RunCache(_claim(out) / FINISHED, code_hash())
+    records: dict[Any, Any] = {run: cache.load(run, Measures) if cache else None for run in plan}
+    todo = [run for run in plan if records[run] is None]
 
     console = Console(stderr=True)
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     quiet = not (progress and console.is_terminal)
-    with (
-        Progress(*columns, console=console, transient=True, disable=quiet) as bar,
-        closing(measure_all(todo, min(int(workers), len(todo)))) as finished,
-    ):
-        task = bar.add_task("Runs", total=len(plan), completed=len(records))
-        for run, record in finished:
+    with closing(measure_all(todo, min(workers, len(todo)))) as finished:
+        shown = track(finished, "Runs", len(todo), console=console, transient=True, disable=quiet)
+        for run, record in shown:
             records[run] = record
-            if kept:
-                run.save(kept, record)
-            bar.advance(task)
+            if cache:
+                cache.save(run, record)
 
-    comparison = Comparison({run: records[run] for run in plan}, len(plan) - len(todo))
+    comparison = Comparison(records, reused=len(plan) - len(todo))
     if out is not None:
         comparison.write(out)
     return comparison
@@ -169,7 +132,8 @@ def _claim(folder: str | os.PathLike[str]) -> Path:
     return home
 
 
-def _labels(run: Run) -> dict[str, Any]:
-    case = run.case
-    size = {"variables": case.variables, "objectives": case.objectives, "budget": run.budget}
-    return {"problem": case.name, **size, "method": run.method, "seed": run.seed}
+def _cores() -> int:
+    """How many cores this process may use. Parallel runs need Linux or macOS."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return (os.cpu_count() or 1) if os.name == "posix" else 1

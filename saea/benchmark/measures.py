@@ -1,6 +1,6 @@
 """How close a run came to the true front, and which method came closer."""
 
-from functools import cache
+from dataclasses import dataclass
 from itertools import combinations
 
 import moocore
@@ -9,11 +9,10 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.stats import mannwhitneyu
 
-from saea.benchmark.cases import Case
+from saea.benchmark.problems import Benchmark
 from saea.problem.variables import Array
 from saea.results.hypervolume import growth, hypervolume
 
-REFERENCE = 1.1  # with the true front scaled to span 0 to 1; past 1, so that its ends count
 CHECKPOINTS = 50  # points on a convergence curve
 SIGNIFICANCE = 0.05
 MEASURES = ("hypervolume", "gap", "igd_plus")
@@ -23,24 +22,41 @@ def checkpoints(budget: int) -> NDArray[np.int_]:
     return np.unique(np.ceil(np.linspace(0, budget, CHECKPOINTS + 1)[1:]).astype(int))
 
 
-def curves(case: Case, F: Array) -> dict[str, Array]:
-    """Each measure of all the true evaluations so far, at each checkpoint.
+@dataclass(frozen=True)
+class Measures:
+    """What is kept of a run. A curve has the measure of all evaluations up to each checkpoint."""
 
-    The gap is the share of the true front's hypervolume that is still missing.
+    hypervolume: list[float]
+    gap: list[float]
+    igd_plus: list[float]
+    front: list[list[float]]
+    predictions: int
+    seconds: float
+
+
+def measure(benchmark: Benchmark, F: Array, predictions: int, seconds: float) -> Measures:
+    """Score the objectives F of a run's true evaluations, given in order."""
+    counts = checkpoints(len(F))
+    volume, gap = gap_curve(benchmark, F, counts)
+    scaled, true = benchmark.scale(F), benchmark.scale(benchmark.front)
+    igd_plus = [moocore.igd_plus(moocore.filter_dominated(scaled[:n]), true) for n in counts]
+    front = moocore.filter_dominated(F).tolist()
+    return Measures(volume.tolist(), gap.tolist(), igd_plus, front, predictions, seconds)
+
+
+def gap_curve(
+    benchmark: Benchmark, F: Array, counts: NDArray[np.int_], exact: bool = False
+) -> tuple[Array, Array]:
+    """For each count n, the hypervolume of F[:n] and its gap, 1 - hypervolume / the true front's.
+
+    Rows of NaN add nothing. Above four objectives the curve is a quick estimate, unless `exact`.
     """
-    front, low, span, whole = _scaled_front(case)
-    scaled, counts = (F - low) / span, checkpoints(len(F))
-    volume = growth(scaled, np.full(case.objectives, REFERENCE), counts)
-    distance = [moocore.igd_plus(moocore.filter_dominated(scaled[:n]), front) for n in counts]
-    return dict(zip(MEASURES, (volume, 1 - volume / whole, np.array(distance)), strict=True))
-
-
-@cache
-def _scaled_front(case: Case) -> tuple[Array, Array, Array, float]:
-    front = case.front()
-    low, span = front.min(axis=0), np.ptp(front, axis=0)
-    scaled = (front - low) / span
-    return scaled, low, span, hypervolume(scaled, np.full(case.objectives, REFERENCE))
+    scaled, reference = benchmark.scale(F), np.full(F.shape[1], benchmark.reference)
+    if exact:
+        volume = np.array([hypervolume(scaled[:n], reference) for n in counts])
+    else:
+        volume = growth(scaled, reference, counts)
+    return volume, 1 - volume / benchmark.volume
 
 
 def rank_tests(runs: pd.DataFrame) -> pd.DataFrame:

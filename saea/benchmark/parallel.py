@@ -1,17 +1,21 @@
 """Make many runs of a comparison at once."""
 
 from collections.abc import Generator
+from dataclasses import asdict
 
 from saea.backends.workers import as_simulator, open_workers
-from saea.benchmark.runs import Record, Run
+from saea.benchmark.measures import Measures
+from saea.benchmark.runs import BenchmarkRun
 from saea.errors import SaeaError
 
 
-def measure_all(todo: list[Run], workers: int) -> Generator[tuple[Run, Record], None, None]:
+def measure_all(
+    todo: list[BenchmarkRun], workers: int
+) -> Generator[tuple[BenchmarkRun, Measures], None, None]:
     """Each run's record as it ends. After a fault, the runs that are under way still finish."""
     if not todo:
         return
-    pool = open_workers(as_simulator(lambda job: todo[job["run"]].measure()), workers)
+    pool = open_workers(as_simulator(lambda job: asdict(todo[job["run"]].measure())), workers)
     started, running = 0, 0
     faults: list[str] = []
     try:
@@ -22,7 +26,7 @@ def measure_all(todo: list[Run], workers: int) -> Generator[tuple[Run, Record], 
             for index, outcome in pool.wait():
                 running -= 1
                 if outcome.kind == "ok":
-                    yield todo[index], outcome.outputs
+                    yield todo[index], Measures(**outcome.outputs)
                 else:
                     faults.append(f"Run {todo[index]} failed: {outcome.reason}\n{outcome.message}")
                 pool.stored(index)

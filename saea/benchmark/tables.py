@@ -1,13 +1,29 @@
-"""The summary of a comparison: as numbers, and as people read it."""
+"""The tables of a comparison: as numbers, and as people read it."""
 
 from math import comb
 
 import pandas as pd
 
-from saea.benchmark.measures import MEASURES, SIGNIFICANCE
+from saea.benchmark.measures import MEASURES, SIGNIFICANCE, Measures, checkpoints
+from saea.benchmark.runs import BenchmarkRun
 from saea.text import count, show
 
 ROW = ["problem", "variables", "objectives", "budget", "method"]
+COSTS = ["predictions", "seconds"]
+
+Records = dict[BenchmarkRun, Measures]
+
+
+def progress(records: Records) -> pd.DataFrame:
+    """A row per run and checkpoint, with the run's whole cost beside each."""
+    rows = []
+    for run, record in records.items():
+        name, problem = run.benchmark.name, run.benchmark.problem
+        labels = name, problem.n_var, problem.n_obj, run.budget, run.method, run.seed
+        curves = checkpoints(run.budget), record.hypervolume, record.gap, record.igd_plus
+        for point in zip(*curves, strict=True):
+            rows.append((*labels, *point, record.predictions, record.seconds))
+    return pd.DataFrame(rows, columns=[*ROW, "seed", "evaluations", *MEASURES, *COSTS])
 
 
 def summary(runs: pd.DataFrame, tests: pd.DataFrame) -> pd.DataFrame:
@@ -17,7 +33,7 @@ def summary(runs: pd.DataFrame, tests: pd.DataFrame) -> pd.DataFrame:
     for name in MEASURES:
         for suffix, share in (("", 0.5), ("_q1", 0.25), ("_q3", 0.75)):
             table[name + suffix] = groups[name].quantile(share)
-    table = table.join(groups[["predictions", "seconds"]].median()).reset_index()
+    table = table.join(groups[COSTS].median()).reset_index()
     loser = tests["a"].where(tests["better"] == tests["b"], tests["b"])
     table["beats"] = [
         ", ".join(loser[(tests["problem"] == problem) & (tests["better"] == method)])

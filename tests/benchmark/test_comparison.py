@@ -1,10 +1,14 @@
+import os
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 from pymoo.problems import get_problem
 
 from saea import InputError, SaeaError, Settings
-from saea.benchmark import compare, runs
+from saea.benchmark import Comparison, cache, compare, comparison, problems, runs
 
 QUICK = {"budget": 13, "seeds": 2, "methods": ["nsga2", "pymoo"], "variables": 3, "workers": 1}
 
@@ -12,13 +16,13 @@ QUICK = {"budget": 13, "seeds": 2, "methods": ["nsga2", "pymoo"], "variables": 3
 @pytest.fixture
 def spent(monkeypatch):
     """The runs that were really made."""
-    made, spend = [], runs.Run.spend
-    monkeypatch.setattr(runs.Run, "spend", lambda run: made.append(run) or spend(run))
+    made, spend = [], runs.BenchmarkRun.spend
+    monkeypatch.setattr(runs.BenchmarkRun, "spend", lambda run: made.append(run) or spend(run))
     return made
 
 
-def figures(comparison):
-    return comparison.runs.drop(columns="seconds")
+def figures(found):
+    return found.runs.drop(columns="seconds")
 
 
 @pytest.mark.parametrize("budget", [1, 8, 21])
@@ -62,7 +66,8 @@ def test_tables_and_files(tmp_path):
 def test_the_summary_names_whom_a_method_beats():
     found = compare("dtlz1", **QUICK | {"seeds": 5})
     for run, record in found.records.items():
-        record["gap"][-1], record["igd_plus"][-1] = 1, run.seed + 9 * (run.method == "nsga2")
+        record.gap[-1], record.igd_plus[-1] = 1, run.seed + 9 * (run.method == "nsga2")
+    found = Comparison(found.records)
     assert found.summary["beats"].tolist() == ["", "nsga2"]
     assert "few seeds" not in found.note
 
@@ -78,14 +83,34 @@ def test_resuming_makes_only_the_missing_runs(tmp_path, spent):
     assert figures(again).query("seed < 2").reset_index(drop=True).equals(figures(first))
 
 
-def test_runs_with_other_settings_or_code_are_never_reused(tmp_path, monkeypatch):
+def test_runs_with_other_settings_are_never_reused(tmp_path):
     base = QUICK | {"seeds": 1, "methods": "nsga2", "out": tmp_path}
     changes = [{}, {"budget": 12}, {"variables": 4}, {"objectives": 2}]
     for change in [*changes, {"settings": {"mutation_eta": 5}}]:
         assert compare("dtlz2", **base | change).reused == 0
     assert compare("dtlz2", **base).reused == 1
-    monkeypatch.setattr(runs, "_code", lambda: "edited")
-    assert compare("dtlz2", **base).reused == 0
+
+
+@pytest.mark.parametrize("edited", ["search/settings.py", "benchmark/problems.py", "record.py"])
+def test_a_run_is_reused_only_by_the_same_code(edited, tmp_path, monkeypatch):
+    copy = shutil.copytree(Path(cache.__file__).parents[1], tmp_path / "saea")
+    monkeypatch.setattr(cache, "__file__", str(copy / "benchmark" / "cache.py"))
+    options = QUICK | {"seeds": 1, "methods": "nsga2", "out": tmp_path / "out"}
+    assert [compare("zdt1", **options).reused for _ in range(2)] == [0, 1]
+    with (copy / edited).open("a") as file:
+        file.write("CHANGED = True\n")
+    assert compare("zdt1", **options).reused == 0
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs CPU affinity")
+def test_the_default_workers_are_the_cores_that_we_may_use():
+    allowed = os.sched_getaffinity(0)
+    assert comparison._cores() == len(allowed)
+    os.sched_setaffinity(0, {min(allowed)})
+    try:
+        assert comparison._cores() == 1
+    finally:
+        os.sched_setaffinity(0, allowed)
 
 
 @pytest.mark.parametrize(
@@ -96,11 +121,11 @@ def test_a_run_cut_short_is_not_kept_but_earlier_ones_are(tmp_path, spent, error
         if len(spent) > 1:
             raise error
 
-    def problem(case):
-        return get_problem("zdt1", n_var=3, callback=breaks)
+    def problem(name, **size):
+        return get_problem(name, **size, callback=breaks)
 
     with pytest.MonkeyPatch.context() as patch, pytest.raises(raised):
-        patch.setattr(runs.Case, "problem", problem)
+        patch.setattr(problems, "get_problem", problem)
         compare("zdt1", out=tmp_path, **QUICK)
     assert compare("zdt1", out=tmp_path, **QUICK).reused == 1
 

@@ -1,13 +1,15 @@
 from math import comb
 
+import moocore
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
+from pymoo.problems import get_problem
 
-from saea.benchmark.cases import Case
-from saea.benchmark.measures import checkpoints, curves, holm, rank_tests
+from saea.benchmark.measures import checkpoints, gap_curve, holm, measure, rank_tests
+from saea.benchmark.problems import Benchmark, benchmarks
 
 
 @given(st.integers(1, 2000))
@@ -19,12 +21,26 @@ def test_checkpoints_rise_to_the_budget(budget):
 
 def test_measures_follow_the_evaluations_in_order():
     F = np.array([[2, 3], [0.6, 0.6], [0.9, 0.9], [0.1, 0.9]])
-    case = Case("zdt1", 2, 2)
-    found = curves(case, F)
-    assert found["hypervolume"] == pytest.approx([0, 0.25, 0.25, 0.35])
-    assert found["gap"][0] == 1
-    short = np.linalg.norm(np.maximum(F[:, None] - case.front(), 0), axis=2)
-    assert found["igd_plus"] == pytest.approx(np.minimum.accumulate(short).mean(axis=1))
+    (zdt1,) = benchmarks("zdt1")
+    found = measure(zdt1, F, 0, 0)
+    assert found.hypervolume == pytest.approx([0, 0.25, 0.25, 0.35])
+    assert found.gap[0] == 1
+    short = np.linalg.norm(np.maximum(F[:, None] - zdt1.front, 0), axis=2)
+    assert found.igd_plus == pytest.approx(np.minimum.accumulate(short).mean(axis=1))
+
+
+@settings(derandomize=True, deadline=None, max_examples=20)
+@given(st.integers(0, 1000), st.integers(2, 5), st.floats(1.1, 10))
+def test_the_exact_gap_is_the_missing_share_in_any_units(seed, m, reference):
+    rng = np.random.default_rng(seed)
+    front, F = np.eye(m), rng.uniform(0, 1.5, (12, m))
+    F[3] = np.nan  # a failed run
+    unit, origin = 10 ** rng.uniform(-3, 3, m), rng.normal(size=m)
+    benchmark = Benchmark(get_problem("dtlz2", n_obj=m), origin + unit * front, "", reference)
+    _, gap = gap_curve(benchmark, origin + unit * F, np.arange(1, 13), exact=True)
+    F[3] = 2 * reference
+    held = np.array([moocore.hypervolume(F[:n], ref=reference) for n in range(1, 13)])
+    assert gap == pytest.approx(1 - held / moocore.hypervolume(front, ref=reference), abs=1e-7)
 
 
 @given(st.lists(st.floats(0, 1), max_size=8), st.floats(0.001, 0.999))

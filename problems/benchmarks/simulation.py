@@ -1,4 +1,4 @@
-"""What a benchmark case is, in terms that saea and each peer can translate."""
+"""The problem of a benchmark in the suite, in terms that saea and each peer can translate."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -8,7 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from pymoo.core.problem import Problem
 
+from saea.benchmark import Benchmark
+
 Array = NDArray[np.float64]
+
+SEARCHED = np.empty((0, 2))  # stands for a front that has no formula: it comes from a file
 
 
 @dataclass(frozen=True)
@@ -30,7 +34,7 @@ class Range:
 
 
 @dataclass(frozen=True)
-class Options:
+class Categories:
     """A categorical variable."""
 
     names: tuple[str, ...]
@@ -40,20 +44,22 @@ class Options:
 
 
 @dataclass(frozen=True)
-class Case:
+class Simulation:
     """`simulate(values)` gives the objectives (minimised), then the constraints (ok at <= 0).
 
     A failed simulation gives NaN.
     """
 
     simulate: Callable[[Any], ArrayLike]
-    variables: Sequence[Range | Options]
+    variables: Sequence[Range | Categories]
     n_obj: int = 2
     n_constr: int = 0
-    front: Callable[[], Array] | None = None  # a formula for the front, where there is one
-    reference: float = 1.1  # the reference point, with each objective scaled to the front
     noise: Callable[[Array], ArrayLike] | None = None  # true row -> standard deviations
     edge: Callable[[Array], float] | None = None  # design -> distance to the crash region
+
+    @property
+    def n_var(self) -> int:
+        return len(self.variables)
 
     def evaluate(self, values: Sequence[Any]) -> Array:
         """The noise-free row of one design: all NaN when any of it failed."""
@@ -65,10 +71,23 @@ class Case:
         return [kind.at(u) for kind, u in zip(self.variables, unit, strict=True)]
 
 
-def continuous(simulate: Callable[[Array], ArrayLike], bounds: ArrayLike, **details: Any) -> Case:
-    """A case that every method sees as the unit cube, whatever its bounds."""
+def simulated(
+    simulate: Callable[[Any], ArrayLike],
+    variables: Sequence[Range | Categories],
+    front: Array = SEARCHED,
+    reference: float = Benchmark.reference,
+    **details: Any,
+) -> Benchmark:
+    """A benchmark of a simulation; `details` are the other fields of `Simulation`."""
+    return Benchmark(Simulation(simulate, variables, **details), front, reference=reference)
+
+
+def continuous(
+    simulate: Callable[[Array], ArrayLike], bounds: ArrayLike, **details: Any
+) -> Benchmark:
+    """A benchmark that every method sees as the unit cube, whatever its bounds."""
     low, high = np.array(bounds, dtype=float).T
-    return Case(
+    return simulated(
         lambda unit: simulate(low + np.asarray(unit) * (high - low)),
         [Range()] * len(low),
         **details,
@@ -77,7 +96,7 @@ def continuous(simulate: Callable[[Array], ArrayLike], bounds: ArrayLike, **deta
 
 def from_pymoo(
     problem: Problem, move: Callable[[Array], Array] = np.asarray, **details: Any
-) -> Case:
+) -> Benchmark:
     """A pymoo problem; `move` maps each design before the problem sees it."""
     return continuous(
         lambda x: np.concatenate(problem.evaluate(move(x), return_values_of=["F", "G"])),
