@@ -87,7 +87,7 @@ def main(argv: list[str] | None = None) -> None:
         label += " (this run)"
     everything = {name: {label: ours[name], **recorded[name]} for name in names}
     for part, table in tables.report(everything, label, seconds, args.per_seed).items():
-        tables.output(table, args.publish and f"{args.publish}-{part}")
+        tables.output(table, f"{args.publish}-{part}" if args.publish else None)
     if args.plot:
         tables.plot(everything, label, args.plot)
 

@@ -34,9 +34,13 @@ class Method:
 
     @property
     def label(self) -> str:
-        changed = {"budget": self.budget} if self.budget != BUDGET else {}
-        changed |= {"in-flight": self.in_flight} if self.in_flight > 1 else {}
-        return ",".join([self.name, *(f"{k}={v}" for k, v in (changed | self.settings).items())])
+        parts = [self.name]
+        if self.budget != BUDGET:
+            parts.append(f"budget={self.budget}")
+        if self.in_flight > 1:
+            parts.append(f"in-flight={self.in_flight}")
+        parts += [f"{key}={value}" for key, value in self.settings.items()]
+        return ",".join(parts)
 
 
 @dataclass(frozen=True)

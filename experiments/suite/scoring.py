@@ -43,7 +43,8 @@ def evaluations_to(gap: float, curve: Array) -> int | None:
 
 def evals_ratio(ours: Array, theirs: Array) -> float:
     """Their evaluations over ours, at the worse of the two final gaps."""
-    if needed := evaluations_to(theirs[-1], ours):
+    needed = evaluations_to(theirs[-1], ours)
+    if needed is not None:
         return len(theirs) / needed
     return (evaluations_to(ours[-1], theirs) or len(theirs)) / len(ours)
 

@@ -1,5 +1,6 @@
 """Tables of scores, and convergence plots."""
 
+import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -94,7 +95,7 @@ def plot(curves: Curves, ours: str, path: Path) -> None:
     from PIL import Image
 
     columns = min(len(curves), 4)
-    rows = -(-len(curves) // columns)
+    rows = math.ceil(len(curves) / columns)
     figure = Figure((max(2.6 * columns, 7), 1.9 * rows + 1), layout="constrained")
     peers = sorted({method for methods in curves.values() for method in methods} - {ours})
     styles = {peer: {"color": f"C{i}", "lw": 1} for i, peer in enumerate(peers)}
@@ -111,6 +112,5 @@ def plot(curves: Curves, ours: str, path: Path) -> None:
     figure.supxlabel("true evaluations")
     figure.supylabel("hypervolume gap, %")
     figure.savefig(path, dpi=90)
-    Image.open(path).convert("RGB").quantize(64, Image.Quantize.FASTOCTREE).save(
-        path
-    )  # far smaller
+    paletted = Image.open(path).convert("RGB").quantize(64, Image.Quantize.FASTOCTREE)
+    paletted.save(path)  # far smaller
