@@ -10,7 +10,7 @@ from saea.errors import InputError
 
 _UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 _PART = r"(\d+\.?\d*|\.\d+) *(d(?:ays?)?|h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?) *"
-_CLOCK = re.compile(r"(?:(\d+)-)?(\d+):(\d\d):(\d\d)")  # as Slurm has it; 1:30 is ambiguous
+_CLOCK = re.compile(r"((?P<d>\d+)-)?(?P<h>\d+):(?P<m>\d\d):(?P<s>\d\d)")  # Slurm's; 1:30 is unclear
 
 
 def seconds(value: Any, what: str) -> float | None:
@@ -22,9 +22,7 @@ def seconds(value: Any, what: str) -> float | None:
     if isinstance(value, timedelta):
         total = value.total_seconds()
     elif isinstance(value, str | time) and (clock := _CLOCK.fullmatch(text)):
-        total = sum(
-            int(n or 0) * unit for n, unit in zip(clock.groups(), _UNITS.values(), strict=True)
-        )
+        total = sum(int(n) * _UNITS[unit] for unit, n in clock.groupdict("0").items())
     elif re.fullmatch(f"(?:{_PART})+", text):
         total = sum(float(number) * _UNITS[unit[0]] for number, unit in re.findall(_PART, text))
     else:

@@ -17,10 +17,6 @@ from saea.record import Design
 _PYMOO_EQUALITY_TOLERANCE = 1e-4
 
 
-class WrongShape(InputError):
-    """The function's answers do not fit the problem, whatever the design."""
-
-
 def _numbered(prefix: str, count: int) -> list[str]:
     return [f"{prefix}{i + 1}" for i in range(count)]
 
@@ -29,12 +25,13 @@ def _problem(variables: dict[str, Variable], n_obj: Any, n_ieq: Any, n_eq: int =
     n_obj, n_ieq = whole(n_obj, "n_obj"), whole(n_ieq, "n_constr")
     check_size(n_obj, "objectives", 1, MAX_OBJECTIVES)
     check_size(n_ieq + n_eq, "constraints", 0, MAX_CONSTRAINTS)
-    outputs = {"f": _numbered("f", n_obj), "g": _numbered("g", n_ieq), "h": _numbered("h", n_eq)}
-    for names in outputs.values():  # a pymoo variable may be called f1 or g1
-        names[:] = [f"output.{name}" if name in variables else name for name in names]
-    constraints = [f"{name} <= 0" for name in outputs["g"]]
-    constraints += [f"{name} == 0 +- {_PYMOO_EQUALITY_TOLERANCE}" for name in outputs["h"]]
-    return Problem(variables, dict.fromkeys(outputs["f"], "min"), constraints)
+
+    def outputs(prefix: str, count: int) -> list[str]:  # a pymoo variable may be called f1 or g1
+        return [f"output.{one}" if one in variables else one for one in _numbered(prefix, count)]
+
+    constraints = [f"{name} <= 0" for name in outputs("g", n_ieq)]
+    constraints += [f"{name} == 0 +- {_PYMOO_EQUALITY_TOLERANCE}" for name in outputs("h", n_eq)]
+    return Problem(variables, dict.fromkeys(outputs("f", n_obj), "min"), constraints)
 
 
 def _box(bounds: Any, kind: type[Real] = Real) -> dict[str, Variable]:
@@ -70,11 +67,11 @@ class ArraySimulator:
         try:
             values = np.concatenate([np.asarray(part, dtype=float).ravel() for part in parts])
         except (TypeError, ValueError):
-            raise WrongShape(f"fun must return numbers, got {answer!r:.200}") from None
+            raise InputError(f"fun must return numbers, got {answer!r:.200}") from None
         if len(values) == 1 and np.isnan(values[0]):  # a lone NaN or None: the run failed
             values = np.full(len(self._outputs), np.nan)
         if len(values) != len(self._outputs):
-            raise WrongShape(
+            raise InputError(
                 f"fun returned {len(values)} values, {values.tolist()!r:.200}, but n_obj + "
                 f"n_constr is {len(self._outputs)}"
             )

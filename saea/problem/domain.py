@@ -48,7 +48,7 @@ class Domain:
         assert isinstance(quantity, Expression)  # a function sets an upper limit only
         columns = [j for j, name in enumerate(space.names) if name in quantity.names]
         if _is_linear(quantity.tree, set(space.names)) and not space.unordered[columns].any():
-            sizes = np.abs(space.codes(np.array([[0.0], [1.0]]).repeat(space.d, 1))).max(axis=0)
+            sizes = np.abs(space.corners()).max(axis=0)
             V = np.vstack([np.diag(sizes), np.zeros(space.d)])
             named = dict(zip(space.names, V.T, strict=True))
             named |= {name: np.full(len(V), value) for name, value in space.fixed.items()}
@@ -74,10 +74,11 @@ class Domain:
     def _project(self, X: Array, movable: Mask) -> Array:
         """Least change of the `movable` columns; one that meets a bound stays there."""
         space, A, b = self.space, self._planes[:, :-1], self._planes[:, -1]
-        low, high = space.codes(np.array([[0.0], [1.0]]).repeat(space.d, 1))
+        low, high = space.corners()
         V = space.codes(X)
         width = (high - low) * movable
-        A, b = (A.T / (norm := np.abs(A * (high - low)).sum(axis=1) + 1e-300)).T, b / norm
+        norm = np.abs(A * (high - low)).sum(axis=1) + 1e-300
+        A, b = A / norm[:, None], b / norm
         for _ in range(space.d + 1):
             miss = b - V @ A.T
             if np.abs(miss).max() < 1e-15:
@@ -85,7 +86,9 @@ class Domain:
             push = miss @ A
             free = ~(((low >= V) & (push < 0)) | ((high <= V) & (push > 0)))
             B = A * (width * free)[:, None, :]
-            pull = np.linalg.solve(B @ B.mT + 1e-18 * np.eye(len(b)) + _ridge(B), miss[..., None])
+            # The ridge keeps the projection solvable when one equality repeats another.
+            ridge = 1e-13 * (B * B).sum(axis=2)[..., None] * np.eye(len(b))
+            pull = np.linalg.solve(B @ B.mT + 1e-18 * np.eye(len(b)) + ridge, miss[..., None])
             V = np.clip(V + (B.mT @ pull)[..., 0] * width, low, high)
         return np.where(movable, space.unit(V), X)
 
@@ -103,9 +106,9 @@ class Domain:
         frame, rows = self.frame(X), []
         for rule, scale in zip(self.rules, self._scales, strict=True):
             values, scale = rule.quantity(frame), scale or 1.0
-            inside = 1e-6 * (rule.upper - rule.lower > 1e-5 * scale)
-            sides = [values - rule.upper] * (rule.upper < np.inf)
-            sides += [rule.lower - values] * (rule.lower > -np.inf)
+            inside = 1e-6 if rule.upper - rule.lower > 1e-5 * scale else 0.0
+            bounds = ((1, rule.upper), (-1, rule.lower))
+            sides = [sign * (values - bound) for sign, bound in bounds if np.isfinite(bound)]
             rows.append(np.nan_to_num(np.clip(np.array(sides) / scale + inside, -1e6, 1e6), nan=1))
         return np.vstack(rows)
 
@@ -121,7 +124,7 @@ class Domain:
         """Every allowed design; None if there are too many to list."""
         if self.space.size > _MAX_GRID:
             return None
-        X = self.space.grid(range(int(self.space.size)))
+        X = self.space.grid()
         violation = self.violation(X)
         if violation.all():
             raise self._impossible(X[violation.argmin()])
@@ -149,7 +152,8 @@ class Domain:
             best, worst = order[: len(X) // 10], order[::-1][: len(X) // 10]
             behind = violation[worst] > violation[best]
             X[worst[behind]], violation[worst[behind]] = X[best[behind]], violation[best[behind]]
-            settled += not violation.any()
+            if not violation.any():
+                settled += 1
             if settled == _MIXING_STEPS:
                 break
         if violation.all():
@@ -163,11 +167,6 @@ class Domain:
             f"found no design within the bounds that obeys the rules: the nearest breaks {broken}. "
             "Loosen the rules or widen the bounds"
         )
-
-
-def _ridge(B: Array) -> Array:
-    """Keeps the projection solvable when one equality repeats another."""
-    return 1e-13 * (B * B).sum(axis=2)[..., None] * np.eye(B.shape[1])
 
 
 def _is_linear(tree: ast.expr, free: set[str]) -> bool:

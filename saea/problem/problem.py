@@ -28,6 +28,12 @@ _DIRECTIONS |= {"max": "max", "maximize": "max", "maximise": "max"}
 Constraint = str | Callable[[dict[str, Any]], Any]
 
 
+def as_list(constraints: Any) -> list[Any]:
+    """One constraint may stand for a list of them."""
+    single = isinstance(constraints, str) or not isinstance(constraints, Iterable)
+    return [constraints] if single else list(constraints)
+
+
 def check_size(count: int, what: str, least: int, most: int) -> None:
     if not least <= count <= most:
         raise InputError(f"saea takes {least} to {most} {what}, got {count}")
@@ -37,8 +43,10 @@ def check_size(count: int, what: str, least: int, most: int) -> None:
 class Objective:
     """An objective with more to it than a direction.
 
-    `expression` computes it from variables and outputs. `worst` bounds the region of interest:
-    the search spends nothing on the part of the front that is worse than this.
+    `direction` is "min" or "max". `expression` computes it from variables and outputs. `worst`
+    bounds the region of interest: the search spends nothing on the front beyond it.
+
+    >>> cost = saea.Objective("min", expression="3 * mass + ribs", worst=40)
     """
 
     direction: str
@@ -62,11 +70,14 @@ class Objective:
 
 
 class Problem:
-    """Named variables, objectives and constraints.
+    """What to optimise: `variables` and `objectives` by name, under `constraints`.
 
-    An objective's name is that of an output or a variable, or is an expression. A constraint is
-    text, such as "2 <= y <= 5", or a function of one dict of variables and outputs that returns a
-    number (feasible at <= 0) or True for feasible.
+    An objective is "min", "max" or an `Objective`. Its name is that of an output or a variable, or
+    is an expression. A constraint is text, or a function of one dict of variables and outputs that
+    returns a number (feasible at <= 0) or True for feasible.
+
+    >>> saea.Problem({"span": saea.Real(1, 5)}, {"lift / drag": "max"}, ["2 <= mass <= 5"]).outputs
+    ('lift', 'drag', 'mass')
     """
 
     def __init__(
@@ -83,8 +94,7 @@ class Problem:
                     f"variable {name!r} is {variable!r}; expected saea.Real, Integer, Sizes, "
                     "Choice or Binary"
                 )
-        single = isinstance(constraints, str) or not isinstance(constraints, Iterable)
-        self._given: list[Any] = [constraints] if single else list(constraints)  # type: ignore[arg-type]
+        self._given = as_list(constraints)
         check_size(len(self._given), "constraints", 0, MAX_CONSTRAINTS)
         self.variables = dict(variables)
         self.space = Space(self.variables)
@@ -195,7 +205,8 @@ class Problem:
         for quantity in self._derived:
             if missing := quantity.missing(design, outputs):
                 return Failure(Cause.MISSING, f"missing output {missing[0]!r}")
-            if not math.isfinite(value := quantity(RunFrame([design], [outputs]))[0]):
+            value = quantity(RunFrame([design], [outputs]))[0]
+            if not math.isfinite(value):
                 error = f" ({quantity.error})" if quantity.error else ""
                 return Failure(Cause.INVALID, f"{quantity.text} is {value}{error}")
         return None

@@ -4,11 +4,9 @@ import ast
 import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import reduce
-from itertools import chain
 from typing import Any
 
 import numpy as np
-from simpleeval import SimpleEval
 
 from saea.errors import InputError
 from saea.problem.frame import Frame, number
@@ -31,52 +29,51 @@ def text_of(node: ast.expr) -> str | None:
     return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else None
 
 
-class _Evaluator(SimpleEval):  # type: ignore[misc]
-    """simpleeval on whole columns. A condition has a margin too, which is <= 0 where it holds."""
+def _value(node: ast.expr, frame: Frame) -> Any:
+    """The value in each row, of a tree that `syntax.parse` has checked. A condition's is 1 or 0."""
+    match node:
+        case ast.Name(name):
+            return frame.numbers(name)
+        case ast.Constant(int() | float() as constant):
+            return float(constant)
+        case ast.UnaryOp(op, operand):
+            return OPERATORS[type(op)](_value(operand, frame))
+        case ast.BinOp(left, op, right):
+            return OPERATORS[type(op)](_value(left, frame), _value(right, frame))
+        case ast.Call(ast.Name(name), arguments):
+            return FUNCTIONS[name](*(_value(one, frame) for one in arguments))
+        case ast.IfExp(test, body, orelse):
+            return np.where(_margin(test, frame) <= 0, _value(body, frame), _value(orelse, frame))
+        case ast.Compare() | ast.BoolOp():
+            return np.where(_margin(node, frame) <= 0, 1.0, 0.0)
+    raise InputError(f"{ast.unparse(node)} is not a number")
 
-    def __init__(self) -> None:
-        super().__init__(operators=OPERATORS, functions=FUNCTIONS)
-        self.frame: Frame
-        self.nodes |= {
-            ast.Name: lambda node: self.frame.numbers(node.id),
-            ast.Constant: lambda node: float(node.value),
-            ast.Compare: self._truth,
-            ast.BoolOp: self._truth,
-            ast.IfExp: lambda node: np.where(
-                self._truth(node.test), self.value(node.body), self.value(node.orelse)
-            ),
-        }
 
-    def value(self, node: ast.expr) -> Any:
-        return self.eval("", previously_parsed=node)
+def _margin(node: ast.expr, frame: Frame) -> Any:
+    """By how much a condition fails in each row: <= 0 where it holds."""
+    if isinstance(node, ast.BoolOp):
+        worst = np.maximum if isinstance(node.op, ast.And) else np.fmin
+        return reduce(worst, [_margin(one, frame) for one in node.values])
+    if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
+        return _TINY - _margin(node.operand, frame)
+    if not isinstance(node, ast.Compare):  # a number holds (-1) unless it is zero (1)
+        return 1 - 2 * np.sign(np.abs(_value(node, frame)))
+    op, sides = node.ops[0], (node.left, node.comparators[0])
+    equality = isinstance(op, ast.Eq | ast.NotEq)
+    two_names = all(isinstance(side, ast.Name) for side in sides)
+    if (equality and two_names) or any(text_of(side) is not None for side in sides):
+        return np.where(OPERATORS[type(op)](*(_as_given(one, frame) for one in sides)), -1.0, 1.0)
+    left, right = (_value(side, frame) for side in sides)
+    if equality:
+        miss = np.abs(left - right) - EQUALITY_SLACK * np.abs(right)
+        return miss if isinstance(op, ast.Eq) else np.where(miss > 0, -1.0, 1.0)
+    excess = left - right if isinstance(op, ast.Lt | ast.LtE) else right - left
+    return excess + (_TINY if isinstance(op, ast.Lt | ast.Gt) else 0.0)
 
-    def _truth(self, node: ast.expr) -> Any:
-        return (self.margin(node) <= 0) * 1.0
 
-    def margin(self, node: ast.expr) -> Any:
-        if isinstance(node, ast.BoolOp):
-            worst = np.maximum if isinstance(node.op, ast.And) else np.fmin
-            return reduce(worst, map(self.margin, node.values))
-        if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
-            return _TINY - self.margin(node.operand)
-        if not isinstance(node, ast.Compare):
-            return 1 - 2 * np.sign(np.abs(self.value(node)))
-        op, sides = node.ops[0], (node.left, node.comparators[0])
-        if any(text_of(side) is not None for side in sides):
-            return np.where(OPERATORS[type(op)](*map(self._as_text, sides)), -1.0, 1.0)
-        if isinstance(op, ast.Eq | ast.NotEq) and all(isinstance(one, ast.Name) for one in sides):
-            return np.where(OPERATORS[type(op)](*map(self._as_text, sides)), -1.0, 1.0)
-        left, right = map(self.value, sides)
-        if isinstance(op, ast.Eq | ast.NotEq):
-            miss = np.abs(left - right) - EQUALITY_SLACK * np.abs(right)
-            return miss if isinstance(op, ast.Eq) else np.where(miss > 0, -1.0, 1.0)
-        excess = left - right if isinstance(op, ast.Lt | ast.LtE) else right - left
-        return excess + _TINY * isinstance(op, ast.Lt | ast.Gt)
-
-    def _as_text(self, node: ast.expr) -> Any:
-        if isinstance(node, ast.Name):
-            return np.array(self.frame.values(node.id), dtype=object)
-        return np.array([text_of(node)], dtype=object)
+def _as_given(node: ast.expr, frame: Frame) -> Any:
+    values = frame.values(node.id) if isinstance(node, ast.Name) else [text_of(node)]
+    return np.array(values, dtype=object)
 
 
 class Expression:
@@ -99,10 +96,8 @@ class Expression:
     def __call__(self, frame: Frame) -> Array:
         if self.plain:
             return frame.numbers(self.text)
-        evaluator = _Evaluator()
-        evaluator.frame = frame
         with np.errstate(all="ignore"):
-            value = (evaluator.margin if is_condition(self.tree) else evaluator.value)(self.tree)
+            value = (_margin if is_condition(self.tree) else _value)(self.tree, frame)
         value = np.broadcast_to(value, frame.n).astype(float)
         if self.alias:
             given = frame.numbers(self.alias)
@@ -113,7 +108,7 @@ class Expression:
         return [] if self.alias in outputs else [n for n in self.outputs if n not in outputs]
 
 
-class _Asked(dict[str, Any]):
+class _WatchedRow(dict[str, Any]):
     """A row that notes the names it was asked for in vain."""
 
     def __init__(self, row: Mapping[str, Any]) -> None:
@@ -143,13 +138,13 @@ class FunctionQuantity:
     ) -> None:
         self.function, self.text = function, text
         self.error = ""  # what the latest call raised
-        rows = [_Asked(design) for design in probes]
+        rows = [_WatchedRow(design) for design in probes]
         for row in rows:
             self._value(row, strict=True)
-        self.outputs = list(dict.fromkeys(chain.from_iterable(row.lacking for row in rows)))
+        self.outputs = list(dict.fromkeys(name for row in rows for name in row.lacking))
         self.simulated = bool(self.outputs)
 
-    def _value(self, row: _Asked, strict: bool = False) -> float:
+    def _value(self, row: _WatchedRow, strict: bool = False) -> float:
         self.error = ""
         try:
             with np.errstate(all="ignore"):
@@ -169,9 +164,10 @@ class FunctionQuantity:
             return math.nan
 
     def __call__(self, frame: Frame) -> Array:
-        rows = list(map(_Asked, frame.rows()))
+        rows = list(map(_WatchedRow, frame.rows()))
         values = np.array(list(map(self._value, rows)), dtype=float)
-        if not self.simulated and (lacking := [name for row in rows for name in row.lacking]):
+        lacking = [name for row in rows for name in row.lacking]
+        if lacking and not self.simulated:
             raise InputError(
                 f"constraint {self.text} reads the output {lacking[0]!r} only now and then, so it "
                 "was taken for a rule on variables; make it read its outputs on every call"
@@ -179,7 +175,7 @@ class FunctionQuantity:
         return values
 
     def missing(self, design: Design, outputs: Mapping[str, Any]) -> list[str]:
-        row = _Asked({**outputs, **design})
+        row = _WatchedRow({**outputs, **design})
         return row.lacking if math.isnan(self._value(row)) else []
 
 

@@ -53,6 +53,10 @@ class Space:
             V[:, j] = variable.from_unit(X[:, j])
         return V
 
+    def corners(self) -> Array:
+        """V of the lowest and the highest design."""
+        return self.codes(np.array([np.zeros(self.d), np.ones(self.d)]))
+
     def unit(self, V: Array) -> Array:
         """X, unclipped."""
         X = (V - self._low) / (self._high - self._low)
@@ -130,13 +134,11 @@ class Space:
             other |= np.array([design[name] != value for design in designs], dtype=bool)
         return other
 
-    def grid(self, indices: range) -> Array:
-        """The designs with these serial numbers, in a space with no continuous variable."""
-        if not self.d:
-            return np.empty((len(indices), 0))
-        places = np.unravel_index(np.array(indices), tuple(self.levels.astype(int)))
-        pairs = zip(self.variables, places, strict=True)
-        return self.unit(np.column_stack([one.level(at.astype(float)) for one, at in pairs]))
+    def grid(self) -> Array:
+        """Every design, in a space with no continuous variable."""
+        places = np.indices(self.levels.astype(int).tolist(), float).reshape(self.d, int(self.size))
+        V = np.array([one.level(at) for one, at in zip(self.variables, places, strict=True)])
+        return self.unit(V.reshape(places.shape).T)
 
 
 def _is_plain(variable: Variable) -> TypeGuard[Real]:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from saea.errors import InputError
+from saea.text import count
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     "abs": np.abs,
@@ -127,7 +128,7 @@ class _Resolve(ast.NodeTransformer):
             raise InputError(f"the functions are {', '.join(sorted(FUNCTIONS))}")
         wanted = getattr(FUNCTIONS[name], "nin", max(2, len(node.args)))
         if len(node.args) != wanted:
-            raise InputError(f"{name} takes {wanted} argument{'s' * (wanted > 1)}")
+            raise InputError(f"{name} takes {count(wanted, 'argument')}")
         return ast.Call(node.func, [self.visit(one) for one in node.args], [])
 
     def visit_Compare(self, node: ast.Compare) -> ast.expr:
@@ -143,9 +144,6 @@ class _Resolve(ast.NodeTransformer):
                 ]
                 pairs.append(ast.BoolOp(ast.Or() if inside else ast.And(), tests))
             else:
-                pairs.append(ast.Compare(self._copy(left), [self.visit(op)], [self._copy(right)]))
+                right = copy.deepcopy(right)  # a visit changes it, and it may be the next `left`
+                pairs.append(ast.Compare(self.visit(left), [self.visit(op)], [self.visit(right)]))
         return pairs[0] if len(pairs) == 1 else ast.BoolOp(ast.And(), pairs)
-
-    def _copy(self, node: ast.expr) -> ast.expr:
-        """The middle of a chain is visited twice, and a visit changes the node."""
-        return self.visit(copy.deepcopy(node))

@@ -42,18 +42,13 @@ def _stretch(codes: Array, span: tuple[float, float], log: bool) -> Array:
         return (np.log(codes) - math.log(low)) / (math.log(high) - math.log(low))
 
 
-def _unstretch(unit: Array, span: tuple[float, float], log: bool) -> Array:
-    low, high = span
-    if log:
-        return np.exp(math.log(low) + unit * (math.log(high) - math.log(low)))
-    return low + unit * (high - low)
-
-
 @dataclass(frozen=True)
 class Real:
     """A number from `low` to `high`: any, or `low` plus a whole number of `step`s.
 
     `log=True` searches the decades evenly. `Real(x, x)` is a fixed variable.
+
+    >>> thickness, leak = saea.Real(1, 12, step=0.5), saea.Real(1e-9, 1e-3, log=True)
     """
 
     low: float
@@ -102,7 +97,11 @@ class Real:
         return _stretch(codes, self._span, self.log)
 
     def from_unit(self, unit: Array) -> Array:
-        codes = _unstretch(unit, self._span, self.log)
+        low, high = self._span
+        if self.log:
+            codes = np.exp(math.log(low) + unit * (math.log(high) - math.log(low)))
+        else:
+            codes = low + unit * (high - low)
         if self.step is not None:
             return self.level(np.rint((codes - self.low) / self.step))
         codes = np.clip(codes, self.low, self.high)
@@ -118,7 +117,10 @@ class Real:
 
 @dataclass(frozen=True)
 class Integer(Real):
-    """A whole number from `low` to `high`, both included."""
+    """A whole number from `low` to `high`, both included; `step` and `log` as for `Real`.
+
+    >>> ribs = saea.Integer(2, 8)
+    """
 
     _: KW_ONLY
     step: int = 1
@@ -127,33 +129,49 @@ class Integer(Real):
         return _integer(value, what)
 
 
-def _plain_options(options: Iterable[Any], kind: str) -> tuple[Any, ...]:
-    if isinstance(options, str | set | frozenset) or not isinstance(options, Iterable):
-        raise InputError(f"{kind} takes a list of values, got {options!r}")
-    plain = tuple(one.item() if isinstance(one, np.generic) else one for one in options)
-    if not plain:
-        raise InputError(f"{kind} needs at least one value")
-    for one in plain:
-        if not (one is None or isinstance(one, str | int | float)) or one != one:
-            raise InputError(
-                f"{kind} takes text and numbers, got {one!r}; list names, and look the object up "
-                "in the simulator"
-            )
-    if len(set(plain)) < len(plain):
-        raise InputError(f"{kind} lists a value twice: {list(plain)}")
-    return plain
+@dataclass(frozen=True, init=False)
+class _Listed:
+    """A variable whose values are listed."""
+
+    options: tuple[Any, ...]
+
+    def __init__(self, options: Iterable[Any]) -> None:
+        kind = type(self).__name__
+        if isinstance(options, str | set | frozenset) or not isinstance(options, Iterable):
+            raise InputError(f"{kind} takes a list of values, got {options!r}")
+        plain = tuple(one.item() if isinstance(one, np.generic) else one for one in options)
+        if not plain:
+            raise InputError(f"{kind} needs at least one value")
+        for one in plain:
+            if not (one is None or isinstance(one, str | int | float)) or one != one:
+                raise InputError(
+                    f"{kind} takes text and numbers, got {one!r}; list names, and look the object "
+                    "up in the simulator"
+                )
+        if len(set(plain)) < len(plain):
+            raise InputError(f"{kind} lists a value twice: {list(plain)}")
+        object.__setattr__(self, "options", plain)
+
+    @property
+    def levels(self) -> int:
+        return len(self.options)
+
+    def contains(self, value: Any) -> bool:
+        return value in self.options
 
 
 @dataclass(frozen=True, init=False)
-class Sizes:
-    """One of a list of allowed numbers, such as stock sizes. Unlike a `Choice`, it has order."""
+class Sizes(_Listed):
+    """One of the numbers in `options`, such as stock sizes. Unlike a `Choice`, it has order.
 
-    options: tuple[float, ...]
+    >>> bolt = saea.Sizes([6, 8, 10, 16])
+    """
 
     def __init__(self, options: Iterable[float]) -> None:
-        plain = _plain_options(options, "Sizes")
-        convert = _integer if all(isinstance(one, int) for one in plain) else finite
-        object.__setattr__(self, "options", tuple(sorted(convert(x, "a size") for x in plain)))
+        super().__init__(options)
+        convert = _integer if all(isinstance(one, int) for one in self.options) else finite
+        sizes = sorted(convert(one, "a size") for one in self.options)
+        object.__setattr__(self, "options", tuple(sizes))
 
     @property
     def low(self) -> float:
@@ -168,16 +186,9 @@ class Sizes:
         """Sizes that span a decade are nearly always a geometric series."""
         return self.low > 0 and self.high >= 10 * self.low
 
-    @property
-    def levels(self) -> int:
-        return len(self.options)
-
     def native(self, value: Any, what: str = "the value") -> float:
         number = finite(value, what)
         return int(number) if isinstance(self.low, int) and number.is_integer() else number
-
-    def contains(self, value: Any) -> bool:
-        return value in self.options
 
     def to_unit(self, codes: Array) -> Array:
         inner = _stretch(codes, (self.low, self.high), self.log)
@@ -192,17 +203,11 @@ class Sizes:
 
 
 @dataclass(frozen=True, init=False)
-class Choice:
-    """One of several options that have no order."""
+class Choice(_Listed):
+    """One of `options`, which are text or numbers and have no order.
 
-    options: tuple[Any, ...]
-
-    def __init__(self, options: Iterable[Any]) -> None:
-        object.__setattr__(self, "options", _plain_options(options, "Choice"))
-
-    @property
-    def levels(self) -> int:
-        return len(self.options)
+    >>> alloy = saea.Choice(["6061", "7075", "titanium"])
+    """
 
     def native(self, value: Any, what: str = "the value") -> Any:
         """The option that `value` spells. Any other text or number stays as it is."""
@@ -214,9 +219,6 @@ class Choice:
             return self.options[self.options.index(value)]
         alike = [one for one in self.options if _spelling(one) == _spelling(value)]
         return alike[0] if len(alike) == 1 else value
-
-    def contains(self, value: Any) -> bool:
-        return value in self.options
 
     def to_unit(self, codes: Array) -> Array:
         return (codes + 0.5) / self.levels
@@ -239,7 +241,10 @@ def _spelling(value: Any) -> Any:
 
 @dataclass(frozen=True, init=False)
 class Binary(Choice):
-    """True or False."""
+    """True or False.
+
+    >>> welded = saea.Binary()
+    """
 
     def __init__(self) -> None:
         super().__init__([False, True])

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +12,16 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from saea.errors import InputError
 from saea.report.plots import Figure
 from saea.text import show
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("saea.report", "assets"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters["show"] = show
+_TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 
 
 @dataclass(frozen=True)
@@ -65,18 +74,4 @@ def write_page(
 
 def render(template: str, **context: Any) -> str:
     """Fill one of the templates in assets/."""
-    return _environment().get_template(template).render(context)
-
-
-@cache
-def _environment() -> Environment:
-    environment = Environment(
-        loader=PackageLoader("saea.report", "assets"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters["show"] = show
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    return environment
+    return _TEMPLATES.get_template(template).render(context)

@@ -138,7 +138,7 @@ def _model_panels(study: Analysis) -> Iterator[Panel]:
     predictor = study.predictor
     held_out, influence = predictor.held_out(), predictor.influence()
     valid = predictor.predict([]).valid
-    across = 4 if len(held_out) > 3 and len(held_out) not in (5, 6, 9) else 3
+    across = 3 if len(held_out) in (1, 2, 3, 5, 6, 9) else 4  # whichever fills the rows better
     for name, error, passed in zip(predictor.responses, predictor.errors, valid, strict=True):
         if name not in held_out:  # computed from the variables, not modelled
             continue

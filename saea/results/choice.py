@@ -6,7 +6,7 @@ Z  (n, m)  objectives scaled over the front, from 0 (its best) to 1 (its worst).
 
 import ast
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from saea.errors import InputError, SaeaError
 from saea.problem.assessment import nondominated
 from saea.problem.constraints import Limit, read_constraint
 from saea.problem.frame import CandidateFrame
-from saea.problem.problem import Constraint
+from saea.problem.problem import Constraint, as_list
 from saea.problem.quantities import FunctionQuantity
 from saea.problem.variables import Array, Mask
 from saea.results.analysis import Analysis
@@ -29,12 +29,7 @@ END = 0.9  # a design this far along any objective is an end of the front, not a
 TIE = 1e-9  # scores this close are equal, so that a change of units cannot break a tie
 
 
-class NothingToPick(SaeaError):
-    """No evaluated design is feasible, or none meets the further limits."""
-
-
-@dataclass(frozen=True)
-class Pick:
+class Pick(NamedTuple):
     row: int  # of the evaluations
     why: str
 
@@ -99,7 +94,8 @@ def _shares(weights: Mapping[str, float] | Sequence[float], names: list[str]) ->
         raise InputError(f"weights are a dict such as {{{names[0]!r}: 2}}, got {weights!r}")
     if hasattr(weights, "keys"):
         named = dict(weights)
-        if unknown := [name for name in named if name not in names]:
+        unknown = [name for name in named if name not in names]
+        if unknown:
             raise InputError(f"{unknown[0]!r} has a weight but is no objective. {expected}")
         weights = [named.get(name, 0) for name in names]
     shares = np.array([finite(weight, "a weight") for weight in weights])
@@ -117,15 +113,15 @@ def _allowed(study: Analysis, where: Where) -> Mask:
     """The feasible runs that meet every further limit."""
     feasible = study.assessment.feasible
     if not feasible.any():
-        raise NothingToPick(f"There is nothing to pick. {study.why_no_front()}")
+        raise SaeaError(f"There is nothing to pick. {study.why_no_front()}")
     if where is None:
         return feasible
     rows = np.flatnonzero(feasible)
     columns = {name: np.fromiter(one, object)[rows] for name, one in study.columns.items()}
     frame, met = CandidateFrame(columns, len(rows)), np.ones(len(rows), dtype=bool)
-    givens = [where] if isinstance(where, str) or not isinstance(where, Iterable) else where
-    for limit in [limit for given in givens for limit in _limits(study, given, int(rows[0]))]:
-        if unknown := [name for name in limit.quantity.outputs if name not in columns]:
+    for limit in [one for given in as_list(where) for one in _limits(study, given, int(rows[0]))]:
+        unknown = [name for name in limit.quantity.outputs if name not in columns]
+        if unknown:
             raise InputError(
                 f"{limit.label!r} names {unknown[0]!r}, which is not in the results. "
                 f"They hold {listing(columns, 40)}"
@@ -135,13 +131,13 @@ def _allowed(study: Analysis, where: Where) -> Mask:
         if not (margins <= 0).any():
             others = "" if met.all() else " together with the limits before it"
             nearest = ""
-            if getattr(limit.quantity, "plain", False) and np.isfinite(margins).any():
+            if limit.quantity.plain and np.isfinite(margins).any():
                 i = np.nanargmin(margins)
                 nearest = (
                     f" The nearest is run {columns['id'][i]}, with "
                     f"{limit.quantity.text} = {show(values[i], 6)}."
                 )
-            raise NothingToPick(
+            raise SaeaError(
                 f"No feasible run meets {limit.label!r}{others}.{nearest} Loosen the limit, or add "
                 "it to the study's constraints and run on."
             )
@@ -155,7 +151,6 @@ def _limits(study: Analysis, given: Constraint, row: int) -> list[Limit]:
         return [Limit(label, FunctionQuantity(given, label, [study.row(row)]))]
     if not isinstance(given, str):
         raise InputError(f"where takes text such as 'mass <= 5' or a function, got {given!r}")
-    variables = study.problem.variables
     defined: dict[str, ast.expr] = {"pi": ast.Constant(np.pi)}
     defined |= {name: ast.Name(name) for name in study.columns}
-    return read_constraint(given.strip(), variables, defined)
+    return read_constraint(given.strip(), study.problem.variables, defined)

@@ -87,10 +87,7 @@ def constraints(study: Analysis) -> list[dict[str, Any]]:
     F, front = assessment.F[complete], assessment.F[assessment.front]
     broken = assessment.margins[complete] > 0
     for j, label in enumerate(study.problem.constraints):
-        row: dict[str, Any] = {
-            "Constraint": label,
-            "Runs that break it": int(broken[:, j].sum()),
-        }
+        row: dict[str, Any] = {"Constraint": label, "Runs that break it": int(broken[:, j].sum())}
         if len(front):
             alone = F[broken[:, j] & (broken.sum(axis=1) == 1)]
             lost = sum(not (front <= point).all(axis=1).any() for point in alone)

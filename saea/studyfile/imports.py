@@ -28,7 +28,8 @@ def forget() -> None:
 
 def load_function(reference: str, base: Path) -> Callable[..., Any]:
     """Import it from beside the study file, or else from where Python looks."""
-    if not (match := REFERENCE.fullmatch(reference)):
+    match = REFERENCE.fullmatch(reference)
+    if not match:
         raise InputError(f'expected "module:name", such as "model:simulate"; got {reference!r}.')
     name, attribute = match.groups()
     root = base
@@ -52,18 +53,14 @@ def load_function(reference: str, base: Path) -> Callable[..., Any]:
             top = root / new.partition(".")[0]
             if top.is_dir() or top.with_suffix(".py").is_file():
                 _loaded[new] = base
-    local = root / f"{name}.py"
-    if (
-        local.is_file()
-        and Path(getattr(module, "__file__", None) or "").resolve() != local.resolve()
-    ):
+    local, imported = root / f"{name}.py", Path(getattr(module, "__file__", None) or "")
+    if local.is_file() and imported.resolve() != local.resolve():
         raise InputError(f"Python already has another module called {name}. Rename {local}.")
     try:
         function = reduce(getattr, attribute.split("."), module)
     except AttributeError:
-        raise InputError(
-            f"{name} has no {attribute!r}.{suggestion(attribute, dir(module))}"
-        ) from None
+        hint = suggestion(attribute, dir(module))
+        raise InputError(f"{name} has no {attribute!r}.{hint}") from None
     if not callable(function):
         raise InputError(f"{reference} is {function!r:.60}, not a function.")
     return function
@@ -73,9 +70,7 @@ def _cannot_import(name: str, root: Path, error: BaseException) -> str:
     if isinstance(error, ModuleNotFoundError) and f"{name}.".startswith(f"{error.name}."):
         hint = suggestion(name, [file.stem for file in root.glob("*.py")])
         return f"there is no {name}.py in {root}, and no such module is installed.{hint}"
-    frames = [
-        each for each in traceback.extract_tb(error.__traceback__) if str(root) in each.filename
-    ]
+    frames = [one for one in traceback.extract_tb(error.__traceback__) if str(root) in one.filename]
     where = f" at {frames[-1].filename}, line {frames[-1].lineno}" if frames else ""
     remedy = f"Install {error.name}." if isinstance(error, ModuleNotFoundError) else "Mend it."
     return f"importing {name} failed{where}: {type(error).__name__}: {error}. {remedy}"

@@ -1,10 +1,11 @@
 """The keys of a study file, and what to say when one is wrong."""
 
-from typing import Annotated, Any, Literal, get_args
+from contextlib import suppress
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, ValidationInfo
 
-from saea.checks import suggestion
+from saea.checks import suggestion, whole
 from saea.errors import InputError
 
 _SHOWN = 8  # mistakes in one message
@@ -30,10 +31,18 @@ def _scalar(value: Any) -> Any:
     return value
 
 
+def _whole(least: int) -> BeforeValidator:
+    def check(value: Any, info: ValidationInfo) -> int:
+        if isinstance(value, str):  # a number in quotes
+            with suppress(ValueError):
+                value = float(value) if "." in value else int(value)
+        return whole(value, str(info.field_name), least)
+
+    return BeforeValidator(check)
+
+
 def _batch(value: Any) -> Any:
-    if not isinstance(value, int) or (value is not False and value < 1):
-        raise ValueError("expected true, false, or the number of designs in a batch")
-    return value
+    return value if isinstance(value, bool) else whole(value, "batch, if not true or false,", 1)
 
 
 def _variable(value: Any) -> Any:
@@ -51,7 +60,6 @@ def _short_for(key: str) -> BeforeValidator:
     return BeforeValidator(lambda value: value if isinstance(value, dict) else {key: value})
 
 
-Whole = Annotated[int, BeforeValidator(_no_truth)]
 Number = Annotated[float, BeforeValidator(_no_truth)]
 Scalar = Annotated[Any, BeforeValidator(_scalar)]
 Texts = Annotated[list[str], BeforeValidator(_as_list)]
@@ -107,13 +115,13 @@ class SimulatorTable(_Table):
 
 
 class StudyTable(_Table):
-    budget: Annotated[Whole, Field(ge=1)] | None = None
-    workers: Annotated[Whole, Field(ge=1)] | None = None
-    seed: Annotated[Whole, Field(ge=0)] | None = None
+    budget: Annotated[int, _whole(1)] | None = None
+    workers: Annotated[int, _whole(1)] | None = None
+    seed: Annotated[int, _whole(0)] | None = None
     method: Annotated[str, BeforeValidator(_lower)] = "saea"
     max_time: Any = None
-    retries: Annotated[Whole, Field(ge=0)] | None = None
-    patience: Annotated[Whole, Field(ge=1)] | None = None
+    retries: Annotated[int, _whole(0)] | None = None
+    patience: Annotated[int, _whole(1)] | None = None
     batch: Annotated[Any, BeforeValidator(_batch)] = False
     constraints: Texts = []
     variables: dict[str, Annotated[VariableTable, BeforeValidator(_variable)]]
@@ -123,7 +131,13 @@ class StudyTable(_Table):
 
 
 _TABLES = ("variables", "objectives", "simulator", "settings")
-TOP_KEYS = [key for key in StudyTable.model_fields if key not in _TABLES]
+_TOP_KEYS = [key for key in StudyTable.model_fields if key not in _TABLES]
+_TABLE_AT: dict[tuple[str, int], type[_Table]] = {  # by a dotted key's first part and length
+    ("variables", 3): VariableTable,
+    ("objectives", 3): ObjectiveTable,
+    ("simulator", 2): SimulatorTable,
+    ("simulator", 4): PatternTable,
+}
 # What other tools call our keys.
 _SYNONYMS = {
     "low": "min lower lb minimum lower_bound",
@@ -148,53 +162,39 @@ _EXAMPLES = {
 
 def validate(data: dict[str, Any]) -> StudyTable:
     """The checked tables. Raises InputError, with a line for each mistake."""
-    if strays := _strays(data):
-        raise InputError(strays)
+    _refuse_strays(data)
     try:
         return StudyTable.model_validate(data)
     except ValidationError as error:
         lines = list(dict.fromkeys(_explain(each) for each in error.errors()))
-        more = [f"... and {len(lines) - _SHOWN} more."] * (len(lines) > _SHOWN)
-        raise InputError("\n  ".join([""] * (len(lines) > 1) + lines[:_SHOWN] + more)) from None
+        if len(lines) > _SHOWN:
+            lines[_SHOWN:] = [f"... and {len(lines) - _SHOWN} more."]
+        raise InputError(lines[0] if len(lines) == 1 else "\n  ".join(["", *lines])) from None
 
 
-def _strays(data: dict[str, Any]) -> str:
+def _refuse_strays(data: dict[str, Any]) -> None:
     """TOML puts a key in the last table opened, which surprises those who add one at the end."""
     for table in _TABLES:
         for key, value in data[table].items() if isinstance(data.get(table), dict) else ():
-            named = isinstance(value, dict) or (
-                table == "objectives" and str(value).lower()[:3] in ("min", "max")
-            )
-            if key in TOP_KEYS and not named:
+            is_objective = table == "objectives" and str(value).lower().startswith(("min", "max"))
+            if key in _TOP_KEYS and not isinstance(value, dict) and not is_objective:
                 fixed = f" For a fixed variable of that name, write {key} = {{ value = ... }}."
-                return (
+                raise InputError(
                     f"{table}.{key}: TOML puts this line inside [{table}]. Move it to the top of "
-                    f"the file, above the first [table].{fixed * (table == 'variables')}"
+                    f"the file, above the first [table].{fixed if table == 'variables' else ''}"
                 )
-    return ""
-
-
-def _keys_beside(location: tuple[Any, ...]) -> list[str]:
-    """The keys of the table that holds the key at this location."""
-    table: Any = StudyTable
-    for part in location[:-1]:
-        if isinstance(table, type) and issubclass(table, _Table):
-            table = table.model_fields[part].annotation
-            if part == "simulator":
-                table = SimulatorTable
-        else:  # a dict of annotated tables
-            table = get_args(get_args(table)[1])[0]
-    return list(table.model_fields)
 
 
 def _explain(error: Any) -> str:
     location, kind, given = error["loc"], error["type"], error["input"]
     key = ".".join(part for part in location if isinstance(part, str))
     last = str(location[-1])
+    if isinstance(error.get("ctx", {}).get("error"), InputError):
+        return f"{error['ctx']['error']}."
     if kind == "missing":
         return f"{key}: missing. {_EXAMPLES[last]}"
     if kind == "extra_forbidden":
-        keys = _keys_beside(location)
+        keys = list(_TABLE_AT.get((location[0], len(location)), StudyTable).model_fields)
         meant = [each for each in keys if last.lower() in _SYNONYMS.get(each, "").split()]
         if len(location) == 1 and last in SimulatorTable.model_fields and not meant:
             return f"{key}: this key belongs in the [simulator] table. Move it there."
@@ -206,5 +206,5 @@ def _explain(error: Any) -> str:
         return f"{key}: expected a table. Put a line [{key}] above its keys."
     problem = error["msg"].removeprefix("Value error, ").replace("Input should be", "expected")
     shown = str(given).lower() if isinstance(given, bool) else f"{given!r:.60}"
-    problem = problem.replace("valid integer", "whole number").replace("valid ", "")
-    return f"{key} = {shown}: {problem.split(', unable')[0]}."
+    problem = problem.replace("valid ", "").split(", unable")[0]
+    return f"{key} = {shown}: {problem}."

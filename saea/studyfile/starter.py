@@ -115,4 +115,5 @@ def _variable(found: Placeholder) -> str:
         if default or kind == "s":
             return f"{key} = {{ choices = [{_toml(default or 'a')}] }}"
         low, high = (1, 10) if kind == "d" else (0, 1)
-    return f"{key} = {{ low = {low:g}, high = {high:g}{', integer = true' * (kind == 'd')} }}"
+    integer = ", integer = true" if kind == "d" else ""
+    return f"{key} = {{ low = {low:g}, high = {high:g}{integer} }}"

@@ -68,7 +68,7 @@ def test_the_simulator_gets_native_types_and_exact_bounds():
 
 def test_steps_are_the_decimals_that_one_would_type():
     space = problem_of(x=Real(-0.3, 0.35, step=0.1)).space
-    values = [design["x"] for design in space.designs(space.grid(range(space.size)))]
+    values = [design["x"] for design in space.designs(space.grid())]
     assert values == [-0.3, -0.2, -0.1, 0.0, 0.1, 0.2, 0.3]
 
 
@@ -80,7 +80,7 @@ def test_every_integer_is_equally_likely():
 
 def test_options_have_no_order():
     space = problem_of(c=Choice(["a", "b", "c", "d"])).space
-    points = space.features(space.grid(range(4)))
+    points = space.features(space.grid())
     np.testing.assert_allclose(np.linalg.norm(points[:, None] - points, axis=2), 1 - np.eye(4))
 
 
