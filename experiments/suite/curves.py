@@ -9,7 +9,7 @@ from pathlib import Path
 import moocore
 import numpy as np
 
-from experiments.suite.methods import BUDGET, Trace
+from experiments.suite.methods import BUDGET, RunLog
 from experiments.suite.scoring import gaps, usable
 from problems.benchmarks import catalogue
 from problems.benchmarks.simulation import Array
@@ -27,14 +27,14 @@ class Curve:
 Curves = dict[str, dict[str, dict[int, Curve]]]  # by case, method and seed
 
 
-def curve_of(trace: Trace, name: str) -> Curve:
-    benchmark, rows = catalogue.load(name), np.array(trace.rows)
+def curve_of(log: RunLog, name: str) -> Curve:
+    benchmark, rows = catalogue.load(name), np.array(log.rows)
     gap, simulation = gaps(benchmark, rows), benchmark.problem
     if simulation.edge is None:
         return Curve(gap)
     ok = np.flatnonzero(usable(rows, simulation.n_obj))
     front = ok[moocore.is_nondominated(rows[ok, : simulation.n_obj])]
-    edge = np.median([simulation.edge(np.array(trace.designs[i])) for i in front])
+    edge = np.median([simulation.edge(np.array(log.designs[i])) for i in front])
     return Curve(gap, np.isnan(rows[len(rows) // 2 :, 0]).mean(), edge)
 
 

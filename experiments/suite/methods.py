@@ -56,7 +56,7 @@ class SuiteRun:
 
 
 @dataclass(frozen=True)
-class Trace:
+class RunLog:
     """The designs in the order in which they finished, with their noise-free rows."""
 
     designs: list[list[Any]]
@@ -105,7 +105,7 @@ def _spend(method: Method, recorder: Recorder, seed: int) -> None:
         raise RuntimeError(f"{len(recorder.rows)} evaluations for a budget of {method.budget}")
 
 
-def run(method: Method, benchmark: Benchmark, seed: int) -> Trace:
+def run(method: Method, benchmark: Benchmark, seed: int) -> RunLog:
     """One run. The time leaves out imports and the simulator."""
     if method.name not in _warm:
         _spend(replace(method, budget=WARM_UP), Recorder(load("wfg4").problem, 0), 0)
@@ -116,13 +116,13 @@ def run(method: Method, benchmark: Benchmark, seed: int) -> Trace:
         _spend(method, recorder, seed)
         seconds = time.process_time() - start - recorder.seconds
     kept = slice(method.budget)  # pymoo finishes its generation
-    return Trace(recorder.designs[kept], np.array(recorder.rows[kept]).tolist(), seconds)
+    return RunLog(recorder.designs[kept], np.array(recorder.rows[kept]).tolist(), seconds)
 
 
 def code(root: Path = ROOT) -> str:
     """A hash of all that makes a run: saea, the problems, their simulators and the runners.
 
-    The reference fronts and the scoring are left out, as a trace is scored afresh each time.
+    The reference fronts and the scoring are left out, as a log is scored afresh each time.
     """
     runners = ["suite/methods.py", "suite/peers.py", "suite/recorder.py", "ablation.py"]
     files = [root / "experiments" / name for name in runners]
@@ -137,12 +137,12 @@ def code(root: Path = ROOT) -> str:
 CODE = code()  # at import, so that an edit made during a measurement is not taken for this code
 
 
-def stored_run(method: Method, name: str, seed: int, folder: Path) -> Trace:
+def stored_run(method: Method, name: str, seed: int, folder: Path) -> RunLog:
     """The run that the folder holds, made first if this code has not made it."""
     cache, wanted = RunCache(folder, CODE), SuiteRun(method, name, seed)
-    trace = cache.load(wanted, Trace)
-    if trace is None:
+    log = cache.load(wanted, RunLog)
+    if log is None:
         folder.mkdir(parents=True, exist_ok=True)
-        trace = run(method, load(name), seed)
-        cache.save(wanted, trace)
-    return trace
+        log = run(method, load(name), seed)
+        cache.save(wanted, log)
+    return log
