@@ -105,7 +105,10 @@ class Result(Analysis):
         return predict(self, designs)
 
     def plot(self) -> "Figure":
-        """The front among the other runs, as a Plotly figure; `result.plot().show()` opens it."""
+        """The front among the other runs, as a Plotly figure.
+
+        >>> figure = result.plot().update_layout(title="The trade-off")
+        """
         from plotly.graph_objects import Figure
 
         from saea.report.explorer import front_figures

@@ -160,7 +160,6 @@ class _Listed:
         return value in self.options
 
 
-@dataclass(frozen=True, init=False)
 class Sizes(_Listed):
     """One of the numbers in `options`, such as stock sizes. Unlike a `Choice`, it has order.
 
@@ -202,7 +201,6 @@ class Sizes(_Listed):
         return np.array(self.options, dtype=float)[index.astype(int)]
 
 
-@dataclass(frozen=True, init=False)
 class Choice(_Listed):
     """One of `options`, which are text or numbers and have no order.
 
@@ -239,7 +237,6 @@ def _spelling(value: Any) -> Any:
         return text
 
 
-@dataclass(frozen=True, init=False)
 class Binary(Choice):
     """True or False.
 
