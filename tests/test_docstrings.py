@@ -1,6 +1,6 @@
 """The examples in the package's docstrings give what they show.
 
-They take `import saea` as read, and a method's example goes on from that of its class.
+They see `saea` and the names of their module, and a method's example goes on from its class's.
 """
 
 import doctest
@@ -27,7 +27,7 @@ def test_the_examples_hold(name, tmp_path, monkeypatch):
         owner = test.name.removeprefix(f"{name}.").partition(".")[0]
         (tmp_path / owner).mkdir(exist_ok=True)
         monkeypatch.chdir(tmp_path / owner)
-        test.globs = sessions.setdefault(owner, {"__name__": "__main__", "saea": saea})
+        test.globs = sessions.setdefault(owner, test.globs | {"__name__": "__main__", "saea": saea})
         runner.run(test, out=failures.append, clear_globs=False)
     assert runner.tries > 0
     assert not failures, "".join(failures)
