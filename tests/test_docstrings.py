@@ -3,6 +3,7 @@
 They see `saea` and the names of their module, and a method's example goes on from its class's.
 """
 
+import ast
 import doctest
 from importlib import import_module
 from pathlib import Path
@@ -12,22 +13,30 @@ import pytest
 import saea
 
 ROOT = Path(saea.__file__).parent
-MODULES = [
-    ".".join(path.relative_to(ROOT.parent).with_suffix("").parts).removesuffix(".__init__")
-    for path in sorted(ROOT.rglob("*.py"))
-    if ">>> " in path.read_text(encoding="utf-8")
-]
 
 
-@pytest.mark.parametrize("name", MODULES)
-def test_the_examples_hold(name, tmp_path, monkeypatch):
-    runner = doctest.DocTestRunner(verbose=False, optionflags=doctest.ELLIPSIS)
-    sessions, failures = {}, []
-    for test in doctest.DocTestFinder().find(import_module(name)):  # a class before its methods
-        owner = test.name.removeprefix(f"{name}.").partition(".")[0]
-        (tmp_path / owner).mkdir(exist_ok=True)
-        monkeypatch.chdir(tmp_path / owner)
-        test.globs = sessions.setdefault(owner, test.globs | {"__name__": "__main__", "saea": saea})
-        runner.run(test, out=failures.append, clear_globs=False)
+def examples():
+    """Read from the source, since doctest's finder misses what a decorator turns into an object."""
+    for path in sorted(ROOT.rglob("*.py")):
+        module = ".".join(path.relative_to(ROOT.parent).with_suffix("").parts)
+        tree = ast.parse(path.read_text(encoding="utf-8"))
+        texts = {"__doc__": ast.get_docstring(tree) or ""}
+        for node in tree.body:
+            if isinstance(node, ast.ClassDef | ast.FunctionDef):
+                methods = [one for one in node.body if isinstance(one, ast.FunctionDef)]
+                docstrings = [ast.get_docstring(one) or "" for one in [node, *methods]]
+                texts[node.name] = "\n\n".join(docstrings)
+        for name, text in texts.items():
+            if ">>> " in text:
+                yield pytest.param(module.removesuffix(".__init__"), text, id=f"{module}.{name}")
+
+
+@pytest.mark.parametrize(("module", "text"), list(examples()))
+def test_the_example_holds(module, text, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = vars(import_module(module)) | {"__name__": "__main__", "saea": saea}
+    example = doctest.DocTestParser().get_doctest(text, names, module, None, 0)
+    runner, failures = doctest.DocTestRunner(verbose=False, optionflags=doctest.ELLIPSIS), []
+    runner.run(example, out=failures.append)
     assert runner.tries > 0
     assert not failures, "".join(failures)
