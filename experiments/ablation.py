@@ -3,6 +3,7 @@
     python -m experiments.ablation --out DIR
 
 Finished runs in DIR are reused while the code and the libraries stay the same.
+These studies are serial, so only tests/search/test_quality.py shows what believing is worth.
 """
 
 import argparse
@@ -20,7 +21,7 @@ from experiments.suite.methods import Method, stored_run
 from experiments.suite.scoring import geometric_mean, median_curve, score
 from experiments.suite.tables import medians, output
 from problems.benchmarks.catalogue import GROUPS
-from saea.search import infill, moves, settings
+from saea.search import fitting, infill, moves, settings
 from saea.search.surrogates import Surrogates
 from saea.surrogate import kernel, tuning
 from saea.surrogate.gates import Gates
@@ -67,9 +68,9 @@ WITHOUT: dict[str, Callable[[], AbstractContextManager]] = {
     "the wide move": lambda: patch.object(moves, "MOVES", (moves.LOCAL, moves.GLOBAL)),
     "the local move": lambda: patch.object(moves, "MOVES", (moves.GLOBAL, moves.WIDE)),
     "the moves' credit": lambda: patch.object(moves, "LEARNING", 0),
-    "the crash model": lambda: patch.object(Surrogates, "learn_crashes", lambda self: None),
+    "the crash model": lambda: patch.object(fitting, "fit_crashes", lambda *_: None),
     "believing pending designs": lambda: patch.object(
-        Surrogates, "believe", lambda self, X, most: self.archive.Y[:0]
+        Surrogates, "kriging_believer", lambda self, X: (self, self.data.Y[:0])
     ),
     "both gates": lambda: patch.object(settings, "_DEFAULT_GATES", Gates(1e9, 1e9)),
 }

@@ -36,7 +36,13 @@ class Proposer:
         if self._optimiser is None:
             state = ledger.cache.get("state") or None
             self._optimiser = Optimiser(
-                ledger.problem, meta["method"], self._settings, meta["seed"], meta["budget"], state
+                ledger.problem,
+                meta["method"],
+                self._settings,
+                meta["seed"],
+                meta["budget"],
+                state,
+                meta["counts"],
             )
             self.plan = [(x, why) for x, why in json.loads(ledger.cache.get("plan") or "[]")]
             self.prune()

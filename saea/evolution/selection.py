@@ -3,12 +3,11 @@
 from typing import Any
 
 import numpy as np
+from numpy.random import Generator
 from numpy.typing import NDArray
 
 
-def tournament(
-    standing: NDArray[Any], n: int, rng: np.random.Generator, size: int = 2
-) -> NDArray[np.intp]:
+def tournament(standing: NDArray[Any], n: int, rng: Generator, size: int = 2) -> NDArray[np.intp]:
     """The indices of the winners of `n` tournaments of `size` entrants; the lowest standing wins.
 
     Entrants come from successive permutations, as in Deb's NSGA-II, so every individual enters

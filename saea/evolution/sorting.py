@@ -34,7 +34,8 @@ def crowding(F: Array, ranks: Indices) -> Array:
     sorted_ranks = np.sort(ranks)
     first = np.searchsorted(sorted_ranks, sorted_ranks)
     last = np.searchsorted(sorted_ranks, sorted_ranks, side="right") - 1
-    inner = np.flatnonzero((first != (at := np.arange(len(F)))) & (last != at))
+    at = np.arange(len(F))
+    inner = np.flatnonzero((first != at) & (last != at))
     first, last = first[inner], last[inner]
     distance, gaps = np.zeros(len(F)), np.full(len(F), np.inf)
     for column in F.T:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.random import Generator
 
 from saea.evolution.bits import flip, point_crossover
 from saea.evolution.selection import tournament
@@ -18,9 +19,7 @@ class Operators:
     mutation_eta: float
 
 
-def sbx(
-    a: Array, b: Array, eta: float, probability: float, rng: np.random.Generator
-) -> tuple[Array, Array]:
+def sbx(a: Array, b: Array, eta: float, probability: float, rng: Generator) -> tuple[Array, Array]:
     """Simulated binary crossover within [0, 1] (Deb and Agrawal, 1995), row by row.
 
     A pair that crosses does so in each variable with probability one half.
@@ -39,9 +38,7 @@ def sbx(
     return a, b
 
 
-def polynomial_mutation(
-    X: Array, eta: float, probability: float, rng: np.random.Generator
-) -> Array:
+def polynomial_mutation(X: Array, eta: float, probability: float, rng: Generator) -> Array:
     """Deb's polynomial mutation within [0, 1], of each variable with the given probability."""
     at = np.flatnonzero(rng.random(X.shape) < probability)
     x, down, u = X.take(at), rng.random(len(at)) < 0.5, rng.random(len(at))
@@ -52,9 +49,7 @@ def polynomial_mutation(
     return X
 
 
-def offspring(
-    parents: Array, n: int, space: Space, operators: Operators, rng: np.random.Generator
-) -> Array:
+def offspring(parents: Array, n: int, space: Space, operators: Operators, rng: Generator) -> Array:
     """`n` children of `parents`, which come best first. They are not yet rounded or repaired."""
     pairs = (n + 1) // 2
     chosen = tournament(np.arange(len(parents)), 2 * pairs, rng)
@@ -67,18 +62,18 @@ def offspring(
     # A small real step rounds back to the same level, so ordered variables also step by one.
     steps = rng.choice([-1, 0, 1], children.shape, p=[rate / 4, 1 - rate / 2, rate / 4])
     children += steps * (space.levels > 0) / np.maximum(space.levels, 1)
-    if (kinds := space.unordered).any():
+    kinds = space.unordered
+    if kinds.any():
         levels = space.levels[kinds]
-        options = np.floor(
-            np.vstack(point_crossover(a[:, kinds], b[:, kinds], 2, crossing, rng)) * levels
-        )
+        crossed = np.vstack(point_crossover(a[:, kinds], b[:, kinds], 2, crossing, rng))
+        options = np.floor(crossed * levels)
         other = (options + rng.integers(1, levels.astype(int), options.shape)) % levels
         changed = flip(np.zeros(options.shape, dtype=bool), rate, rng)
         children[:, kinds] = (np.where(changed, other, options) + 0.5) / levels
     return children[:n]
 
 
-def scatter(parents: Array, n: int, space: Space, rng: np.random.Generator) -> Array:
+def scatter(parents: Array, n: int, space: Space, rng: Generator) -> Array:
     """`n` children at every scale, from a hair to the whole box, for searches on the models.
 
     A third mix two parents and a third add the difference of two; all get a Gaussian step. What

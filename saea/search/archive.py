@@ -21,7 +21,7 @@ from saea.problem.frame import Frame, RunFrame
 from saea.problem.problem import Problem
 from saea.problem.quantities import Quantity
 from saea.problem.variables import Array, Indices, Mask
-from saea.record import Evaluation
+from saea.record import Evaluation, Status
 
 _SAME = 1e-10  # designs closer than this in every coordinate are one design
 _TOO_FAR = 10.0  # box widths; a design further out would squash the box in the models' eyes
@@ -43,7 +43,7 @@ class Responses:
         self.simulated = np.array([one.simulated for one in self.quantities])
         self.signs = np.ones(len(self.names))
         self.signs[: self.m] = [one.sign for one in problem.objectives.values()]
-        self.lower, self.upper = np.full((2, len(self.names)), [[-np.inf], [np.inf]])
+        self.lower, self.upper = np.full(len(self.names), -np.inf), np.full(len(self.names), np.inf)
         for limit in problem.limits:
             j = [one.text for one in self.quantities].index(limit.quantity.text)
             lower, upper = np.sort(self.signs[j] * np.array([limit.lower, limit.upper]))
@@ -62,7 +62,8 @@ class Responses:
 
     def violation(self, Y: Array, scales: Array | None = None) -> Array:
         """Each row's misses of the limits, summed in `scales` or else in standard deviations."""
-        if not len(at := self.limited):
+        at = self.limited
+        if not len(at):
             return np.zeros(len(Y))
         misses = np.maximum(margin(Y[:, at], self.lower[at], self.upper[at]), 0)
         return (misses / (spread(Y[:, at]) if scales is None else scales[at])).sum(axis=1)
@@ -113,15 +114,15 @@ class Archive:
     def _convert(self, new: Sequence[Evaluation]) -> dict[str, Any]:
         frame, status = RunFrame.of(new), np.array([one.status for one in new], dtype=object)
         X, Y = self.space.encode([one.design for one in new]), self.responses.of(frame)
-        placed, pending = (np.abs(X - 0.5) <= _TOO_FAR).all(axis=1), status == "pending"
+        placed, pending = (np.abs(X - 0.5) <= _TOO_FAR).all(axis=1), status == Status.PENDING
         X[~placed], Y[~placed | pending] = -1, np.nan
-        crashed = placed & (status == "failed")
+        crashed = placed & (status == Status.FAILED)
         for i in np.flatnonzero(crashed).tolist():
             crashed[i] = not new[i].added or np.isnan(Y[i, self.responses.simulated]).all()
         allowed = (np.abs(self.space.snap(X) - X) < _SAME).all(axis=1)
         for rule in self.domain.rules:
             allowed &= rule.margin(rule.quantity(frame)) <= 0
-        complete = (status == "ok") & ~np.isnan(Y).any(axis=1)
+        complete = (status == Status.OK) & ~np.isnan(Y).any(axis=1)
         flags = complete, placed & ~pending, crashed, placed & pending, allowed
         return dict(zip(_FLAGS, flags, strict=True), ids=[one.id for one in new], X=X, Y=Y)
 

@@ -1,15 +1,17 @@
-"""Searches on the models: NSGA-II for their front, and a climb to the design of most merit."""
+"""Searches on the models: NSGA-II for their front, and a climb to the best acquisition value."""
 
 import numpy as np
+from numpy.random import Generator
+from scipy.optimize import minimize
+from scipy.special import expit
 
 from saea.evolution.sorting import best_first
 from saea.evolution.variation import scatter
 from saea.problem.assessment import spread
-from saea.problem.variables import Array
-from saea.search.memory import Memory
-from saea.search.merit import Merit
-from saea.search.outlook import traded
-from saea.search.polish import polish
+from saea.problem.variables import Array, Indices
+from saea.search.acquisition import Acquisition
+from saea.search.ehvi import LOGISTIC
+from saea.search.incumbents import alpha_mixed
 from saea.surrogate.gates import Gates, nearest
 
 GENERATIONS = 3  # per design; the population lives on, so they add up
@@ -19,63 +21,61 @@ BOX = 1.5  # radii: how far the polish may take one variable from the elite
 FINE = 30  # a variable with this many levels moves like a continuous one
 MAX_POLISHED = 60  # variables; SLSQP costs their cube
 APART = 1e-4  # a design closer than this to a tried one would tell nothing new
-INDIFFERENT = 0.02  # a loss of log merit that counts as none
+INDIFFERENT = 0.02  # a loss of log acquisition that counts as none
 SHORTLIST = 200  # the candidates of one climb from which a batch is taken
+STEPS = 12  # of the polish
+_DIFFERENCE = 1e-5  # the step of the finite differences, which are one batch of predictions
+_SURE = 5.0  # error bars; more clearance is worth nothing
+UNIT = 0.15  # of the box: SLSQP's first step is about this long per unit of slope
 
 
-def model_front(
-    merit: Merit, size: int, gates: Gates, memory: Memory, rng: np.random.Generator
+def nsga2(
+    acquisition: Acquisition, last: Array | None, size: int, gates: Gates, rng: Generator
 ) -> Array:
-    """NSGA-II on predictions, from the last population and some of the elite.
+    """NSGA-II on predictions, from the `last` population and some of the elite.
 
     Only here do predictions stand in for true values, so this is where the distance gate acts.
     """
-    surrogates, target, archive = merit.surrogates, merit.target, merit.surrogates.archive
+    surrogates, box, archive = acquisition.surrogates, acquisition.box, acquisition.archive
     responses, space = archive.responses, archive.space
     # The limit on a response whose model is refused does not count.
     scales = np.where(gates.valid(surrogates.errors), spread(archive.Y), np.inf)
 
-    def judged(X: Array) -> tuple[Array, Array, Array]:
+    def predicted(X: Array) -> tuple[Array, Array, Array]:
         X = archive.domain.allowed(X)
-        near = surrogates.near(X, gates)
-        memory.count("distance_refusals", len(X) - near.sum())
-        memory.count("predictions", near.sum())
-        z = surrogates.mean(X := X[near])
+        X = X[surrogates.data.near(X, gates)]
+        z = surrogates.mean(X)
         Y = surrogates.responses_at(X, z)
-        F = traded(target.scaled(np.maximum(Y[:, : responses.m], target.floor)))
-        violation = responses.violation(Y, scales) + (
-            np.maximum(z[-1], 0) if surrogates.crashes else 0
-        )
+        F = alpha_mixed(box.scaled(np.maximum(Y[:, : responses.m], box.floor)))
+        violation = responses.violation(Y, scales)
+        if surrogates.crash:
+            violation += np.maximum(z[-1], 0)
         known = np.isfinite(F.sum(axis=1) + violation)
         return X[known], F[known], violation[known]
 
-    last = memory.arrays.get("population", rng.random((size, space.d)))
-    pool = judged(np.vstack([last, rng.permutation(merit.outlook.elite)[: size // 2]]))
-    for generation in range(GENERATIONS + 1):
-        order = best_first(*pool[1:])[:size]
-        X, F, violation = (part[order] for part in pool)
-        if generation == GENERATIONS or not len(X):
-            break
-        brood = judged(scatter(X, size, space, rng))
-        pool = np.vstack([X, brood[0]]), np.vstack([F, brood[1]]), np.append(violation, brood[2])
-    return X
+    drawn = rng.random((size, space.d))
+    elite = rng.permutation(acquisition.incumbents.elite)[: size // 2]
+    X, F, violation = predicted(np.vstack([drawn if last is None else last, elite]))
+    for _ in range(GENERATIONS if len(X) else 0):
+        best = best_first(F, violation)[:size]
+        children, their_F, their_violation = predicted(scatter(X[best], size, space, rng))
+        X, F = np.vstack([X[best], children]), np.vstack([F[best], their_F])
+        violation = np.append(violation[best], their_violation)
+    return X[best_first(F, violation)[:size]]
 
 
-def climb(
-    merit: Merit, seeds: Array, radius: float, chosen: Array, rng: np.random.Generator
-) -> Array:
-    """Untried candidates, the one of most merit first.
+def maximise(acquisition: Acquisition, seeds: Array, radius: float, rng: Generator) -> Array:
+    """Untried candidates, the best first: an evolutionary climb, a polish, and a probe.
 
     They keep within about `radius`, a share of the diagonal, of the elite. Coarse variables do
     not count in that distance, or they could never change.
     """
-    archive, elite = merit.surrogates.archive, merit.outlook.elite
-    space = archive.space
-    tried = space.features(np.vstack([archive.X, chosen]))
+    archive, space = acquisition.archive, acquisition.archive.space
+    elite = acquisition.incumbents.elite
+    tried = space.features(np.vstack([archive.X, acquisition.chosen]))
     fine = ~space.unordered & ((space.levels == 0) | (space.levels >= FINE))
-    X, worth = seeds[:0], np.empty(0)
 
-    def pulled(new: Array) -> Array:
+    def within_radius(new: Array) -> Array:
         if radius >= 1:
             return new
         new = np.clip(new, 0, 1)
@@ -83,45 +83,106 @@ def climb(
         beyond = np.maximum(1 - radius * np.sqrt(fine.sum()) / (distance + 1e-12), 0)
         return new + (elite[at] - new) * beyond[:, None] * fine
 
-    def weighed(new: Array) -> tuple[Array, Array]:
+    def valued(new: Array) -> tuple[Array, Array]:
         new = archive.domain.allowed(new)
         new = new[nearest(space.features(new), tried)[1] > APART]
-        return new, merit(new) if len(new) else np.empty(0)
+        return new, acquisition(new) if len(new) else np.empty(0)
 
-    def admit(new: Array) -> None:
-        nonlocal X, worth
-        new, more = weighed(new)
-        X, worth = np.vstack([X, new]), np.append(worth, more)
-        order = np.argsort(-worth, kind="stable")
-        X, worth = X[order], worth[order]
+    def merged(X: Array, values: Array, new: Array) -> tuple[Array, Array]:
+        new, more = valued(new)
+        values = np.append(values, more)
+        order = np.argsort(-values, kind="stable")
+        return np.vstack([X, new])[order], values[order]
 
     near = scatter(rng.permutation(elite), NEAR, space, rng)
-    admit(pulled(np.vstack([seeds, near, rng.random((FAR, space.d))])))
+    starts = np.vstack([seeds, near, rng.random((FAR, space.d))])
+    X, values = merged(seeds[:0], np.empty(0), within_radius(starts))
     if not len(X):
         return X
     for _ in range(ROUNDS):
-        admit(pulled(scatter(X[:CLIMBERS], BROOD, space, rng)))
-    if len(free := np.sort(rng.permutation(np.flatnonzero(fine))[:MAX_POLISHED])):
+        X, values = merged(X, values, within_radius(scatter(X[:CLIMBERS], BROOD, space, rng)))
+    free = np.sort(rng.permutation(np.flatnonzero(fine))[:MAX_POLISHED])
+    if len(free):
         centre = elite[nearest(X[:1, fine], elite[:, fine])[0][0]]
-        low, high = np.minimum(centre - BOX * radius, X[0]), np.maximum(centre + BOX * radius, X[0])
-        admit(polish(merit, X[0], free, np.maximum(low, 0), np.minimum(high, 1)))
+        low = np.maximum(np.minimum(centre - BOX * radius, X[0]), 0)
+        high = np.minimum(np.maximum(centre + BOX * radius, X[0]), 1)
+        X, values = merged(X, values, polish(acquisition, X[0], free, low, high))
     # Give a far value to one variable that the models think does not matter. That is free if they
     # are right, and nothing else would show that they are wrong.
     far = (X[0] + rng.uniform(0.3, 0.7, space.d)) % 1
-    others, their_worth = weighed(np.where(np.eye(space.d, dtype=bool), far, X[0]))
-    alike = (their_worth > worth[0] - INDIFFERENT) & (others != X[0]).any(axis=1)
-    return np.vstack([rng.permutation(others[alike])[:1], X])
+    probes, their_values = valued(np.where(np.eye(space.d, dtype=bool), far, X[0]))
+    alike = (their_values > values[0] - INDIFFERENT) & (probes != X[0]).any(axis=1)
+    return np.vstack([rng.permutation(probes[alike])[:1], X])
 
 
-def take(merit: Merit, pool: Array, n: int, chosen: Array, rng: np.random.Generator) -> Array:
+def polish(acquisition: Acquisition, start: Array, free: Indices, low: Array, high: Array) -> Array:
+    """The designs that gradient ascent meets from `start`. It ends exactly where limits meet.
+
+    An exact model makes the chance of meeting a limit a cliff, on which plain ascent stalls. So
+    each limit gets its clearance c as a variable too. Over v = (x[free] / UNIT, c), SLSQP solves
+
+        maximise log EHVI(x) + log P(c)   subject to   excess(x) + c std(x) <= 0
+    """
+    domain, k = acquisition.archive.domain, len(free)
+    levels = domain.space.levels[free]
+    steps = np.where(levels > 0, 1 / np.maximum(levels, 1), _DIFFERENCE)
+    cache: dict[bytes, tuple[Array, Array]] = {}
+    path = []
+
+    def linearised(v: Array) -> tuple[Array, Array]:
+        """Rows of log EHVI, excesses, their stds and the rules' margins; and their Jacobian."""
+        key = v[:k].tobytes()
+        if key not in cache:
+            X = np.tile(start, (k + 1, 1))
+            X[:, free] = x = v[:k] * UNIT
+            step = np.where(x + steps > 1, -steps, steps)
+            X[np.arange(1, k + 1), free] += step
+            posterior = acquisition.posterior(X)
+            rows = [acquisition.log_ehvi(posterior), posterior.excess, posterior.limit_std]
+            values = np.vstack([*rows, domain.margins(X)])
+            cache[key] = values[:, 0], (values[:, 1:] - values[:, :1]) * (UNIT / step)
+            path.append(X[0])
+        return cache[key]
+
+    c = len(acquisition.weights)
+    excess, std, rules = slice(1, 1 + c), slice(1 + c, 1 + 2 * c), slice(1 + 2 * c, None)
+
+    def loss(v: Array) -> float:
+        return -linearised(v)[0][0] - acquisition.log_feasibility(v[k:])
+
+    def slope(v: Array) -> Array:
+        by_clearance = acquisition.weights * LOGISTIC * expit(-LOGISTIC * v[k:])
+        return -np.append(linearised(v)[1][0], by_clearance)
+
+    def room(v: Array) -> Array:
+        values = linearised(v)[0]
+        return -np.append(values[excess] + v[k:] * values[std], values[rules])
+
+    def room_slope(v: Array) -> Array:
+        values, jacobian = linearised(v)
+        out = np.zeros((len(values) - 1 - c, k + c))
+        out[:c, :k], out[c:, :k] = jacobian[excess] + v[k:, None] * jacobian[std], jacobian[rules]
+        out[:c, k:] = np.diag(values[std])
+        return -out
+
+    values = linearised(start[free] / UNIT)[0]
+    clearance = np.clip(-values[excess] / values[std], -_SURE, _SURE)
+    bounds = [*zip(low[free] / UNIT, high[free] / UNIT, strict=True), *[(None, _SURE)] * c]
+    limits = [{"type": "ineq", "fun": room, "jac": room_slope}] if len(values) > 1 else []
+    v, options = np.append(start[free] / UNIT, clearance), {"maxiter": STEPS, "ftol": 1e-3}
+    minimize(loss, v, jac=slope, method="SLSQP", bounds=bounds, constraints=limits, options=options)
+    return np.array(path)
+
+
+def greedy_batch(acquisition: Acquisition, pool: Array, n: int, rng: Generator) -> Array:
     """The first of `pool`, and then each time the one that adds most to those before it."""
-    pool = merit.surrogates.archive.untried(pool[: 1 if n == 1 else SHORTLIST + n], chosen)
+    pool = acquisition.archive.untried(pool[: 1 if n == 1 else SHORTLIST + n], acquisition.chosen)
     if len(pool) <= n:
         return pool
-    forecast, picks = merit.forecast(pool), [0]
+    posterior, picks = acquisition.posterior(pool), [0]
     while len(picks) < n:
-        merit.believe(forecast.Y.T[picks[-1:]], rng)
-        worth = merit.of(forecast)
-        worth[picks] = -np.inf
-        picks.append(int(worth.argmax()))
+        acquisition = acquisition.believing(posterior.Y.T[picks[-1:]], rng)
+        values = acquisition.of(posterior)
+        values[picks] = -np.inf
+        picks.append(int(values.argmax()))
     return pool[picks]

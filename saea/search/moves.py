@@ -1,82 +1,82 @@
-"""The three moves of the default method, and their shares of the evaluations."""
+"""The three moves of the default method: a portfolio, drawn by how much each has gained of late."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from saea.search.memory import Memory
-from saea.search.outlook import Outlook
+from saea.search.archive import Archive
+from saea.search.incumbents import Incumbents
+from saea.search.state import AssistedState, Origin
 
 
 @dataclass(frozen=True)
 class Move:
-    name: str
-    bold: tuple[float, float]  # the range of the factor on the objectives' error bars
+    origin: Origin
+    exploration: tuple[float, float]  # the range of the factor on the objectives' error bars
     share: float  # of the evaluations, while all moves gain alike
-    patience: float  # added to its record of gain, so that it never dies out
-    first_record: float
+    bonus: float  # added to its score, so that it never dies out
+    first_score: float
 
 
-# Near the front. Its radius keeps it safe, so it may be bold, which speeds it along valleys.
-LOCAL = Move("local", bold=(0.1, 1.5), share=0.37, patience=0.15, first_record=0.15)
-GLOBAL = Move("global", bold=(0.25, 0.75), share=0.35, patience=0.15, first_record=0.3)
-# With the reference point at the worst values seen. It pays seldom but well, hence its patience.
-WIDE = Move("wide", bold=(0.7, 2.0), share=0.28, patience=0.35, first_record=0.4)
+# Near the front. Its radius keeps it safe, so it may explore more, which speeds it along valleys.
+LOCAL = Move(Origin.LOCAL, exploration=(0.1, 1.5), share=0.37, bonus=0.15, first_score=0.15)
+GLOBAL = Move(Origin.GLOBAL, exploration=(0.25, 0.75), share=0.35, bonus=0.15, first_score=0.3)
+# With the reference point at the worst values seen. It pays seldom but well, hence its bonus.
+WIDE = Move(Origin.WIDE, exploration=(0.7, 2.0), share=0.28, bonus=0.35, first_score=0.4)
 MOVES = (LOCAL, GLOBAL, WIDE)
 
-# What a risky move teaches is of no use once the budget ends. So over the last part of the budget,
-# boldness, the least radius and the wide move's share all fade, down to FADED of themselves.
-ENDGAME, FADED = 0.65, 0.05
+# What a risky move teaches is of no use once the budget ends. So over this last share of it, the
+# exploration, the least radius and the wide move's share are annealed, to ANNEALED of themselves.
+ANNEALING, ANNEALED = 0.65, 0.05
 
-LEARNING = 0.3  # the weight of a move's latest gain in its record
+LEARNING = 0.3  # the weight of a move's latest gain in its score
 WINDOW = 12  # a gain is measured against the best of this many
-RADIUS = (0.07, 0.2, 0.25)  # of a local move, as shares of the diagonal: least, first and most
+MIN_RADIUS, FIRST_RADIUS, MAX_RADIUS = 0.07, 0.2, 0.25  # of a local move; shares of the diagonal
 SUCCESS, GROW, SHRINK = 0.2, 1.3, 0.8  # the radius grows after this share of the best recent gain
 
 
-class Shares:
-    """Each move's record of recent gain, and the radius of the local one."""
+class Portfolio:
+    """Keeps each move's score, and the local move's radius, in `state`."""
 
-    def __init__(self, memory: Memory, left: float) -> None:
-        """`left` is the share of the budget that is left."""
-        self._daring = float(np.interp(left, [0, ENDGAME], [FADED, 1]))
-        self._state = memory.arrays
-        self._state.setdefault("records", np.array([move.first_record for move in MOVES]))
-
-    @property
-    def radius(self) -> float:
-        return float(self._state.get("radius", RADIUS[1]))
+    def __init__(self, state: AssistedState, archive: Archive, budget: int | None) -> None:
+        self._state, self._archive = state, archive
+        spent = sum(not one.added for one in archive.evaluations)
+        left = 1 - spent / budget if budget and spent < budget else 1
+        self._temperature = float(np.interp(left, [0, ANNEALING], [ANNEALED, 1]))
 
     def draw(self, rng: np.random.Generator) -> tuple[Move, float]:
         """A move, and the factor on the objectives' error bars."""
-        records = self._state["records"] / (self._state["records"].max() + 1e-12)
-        weights = [
-            move.share * (record + move.patience) * (self._daring if move is WIDE else 1)
-            for move, record in zip(MOVES, records, strict=True)
-        ]
+        best, weights = max(self._state.scores) + 1e-12, []
+        for move, score in zip(MOVES, self._state.scores, strict=True):
+            weight = move.share * (score / best + move.bonus)
+            weights.append(weight * self._temperature if move is WIDE else weight)
         move = MOVES[rng.choice(len(MOVES), p=np.divide(weights, sum(weights)))]
-        return move, self._daring * float(np.exp(rng.uniform(*np.log(move.bold))))
+        return move, self._temperature * float(np.exp(rng.uniform(*np.log(move.exploration))))
 
-    def credit(self, outlook: Outlook, rng: np.random.Generator) -> None:
+    def credit(self, incumbents: Incumbents, rng: np.random.Generator) -> None:
         """Credit each result that has come since the last call to the move that chose it."""
-        state, archive = self._state, outlook.surrogates.archive
-        done, names = archive.finished, [move.name for move in MOVES]
-        since = np.flatnonzero(done & ~np.isin(archive.ids, state.get("credited", archive.ids)))
-        new = [i for i in since[-WINDOW:] if archive.evaluations[i].origin in names]
-        before = state.get("front", outlook.F[:0])
-        state["credited"], state["front"] = archive.ids[done], outlook.F[outlook.front]
-        if not new or not len(before):
+        state, archive = self._state, self._archive
+        credited, before = state.credited, state.front
+        state.credited, state.front = archive.ids[archive.finished], incumbents.F[incumbents.front]
+        if credited is None or before is None or not len(before):
             return
-        gains, on_front = np.zeros(len(new)), np.isin(new, outlook.front)
-        if on_front.any():
-            target = replace(outlook.target(wide=False), front=before)
-            F = target.scaled(outlook.F[new][on_front]).T
-            logs = target.gain(before[:0], rng).log(F, np.full_like(F, 1e-6))
+        by_origin: dict[str, Move] = {move.origin: move for move in MOVES}
+        since = np.flatnonzero(archive.finished & ~np.isin(archive.ids, credited))[-WINDOW:]
+        new = [i for i in since if archive.evaluations[i].origin in by_origin]
+        gains, on_front = np.zeros(len(new)), np.isin(new, incumbents.front)
+        if on_front.any():  # the EHVI of a sure prediction is the hypervolume that it adds
+            box = replace(incumbents.box(wide=False), front=before)
+            F = box.scaled(incumbents.F[new][on_front]).T
+            logs = box.ehvi(before[:0], rng).log(F, np.full_like(F, 1e-6))
             gains[on_front] = np.exp(np.minimum(logs, 0))
-        for i, gain in zip(new, gains, strict=True):
-            state["gains"] = recent = np.append(state.get("gains", []), gain)[-WINDOW:]
-            at, success = names.index(archive.evaluations[i].origin), gain / (recent.max() + 1e-12)
-            state["records"][at] += LEARNING * (success - state["records"][at])
-            if MOVES[at] is LOCAL:
-                radius = self.radius * (GROW if success > SUCCESS else SHRINK)
-                state["radius"] = np.clip(radius, self._daring * RADIUS[0], RADIUS[2])
+        for i, gain in zip(new, gains.tolist(), strict=True):
+            self._reward(by_origin[archive.evaluations[i].origin], gain)
+
+    def _reward(self, move: Move, gain: float) -> None:
+        state, at = self._state, MOVES.index(move)
+        state.gains = [*state.gains, gain][-WINDOW:]
+        success = gain / (max(state.gains) + 1e-12)
+        state.scores[at] += LEARNING * (success - state.scores[at])
+        if move is LOCAL:
+            radius = state.radius * (GROW if success > SUCCESS else SHRINK)
+            state.radius = min(max(radius, self._temperature * MIN_RADIUS), MAX_RADIUS)

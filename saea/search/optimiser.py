@@ -2,8 +2,9 @@
 
 import json
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -14,10 +15,11 @@ from saea.record import Design, Evaluation, Refit
 from saea.search.archive import Archive
 from saea.search.assisted import Assisted
 from saea.search.generational import Generations
-from saea.search.memory import Memory
 from saea.search.settings import Settings, check_method
+from saea.search.state import dump, load
 
-_MEMORY_VERSION = 1  # raise it when what a method keeps in memory changes its meaning
+COUNTS = ("predictions", "distance_refusals", "validation_refusals")
+_STATE_VERSION = 2  # raise it when a field of a state changes its meaning
 
 
 class Proposal(NamedTuple):
@@ -37,7 +39,10 @@ def one_thread() -> AbstractContextManager[Any]:
 
 
 class Optimiser:
-    """One of the methods, on one problem. `budget` is a hint: it sizes and paces the search."""
+    """One of the methods, on one problem. `budget` is a hint: it sizes and paces the search.
+
+    To carry on from another optimiser, pass its `state()` and its `counts`.
+    """
 
     def __init__(
         self,
@@ -47,19 +52,20 @@ class Optimiser:
         seed: int = 0,
         budget: int | None = None,
         state: bytes | None = None,
+        counts: Mapping[str, Any] | None = None,
     ) -> None:
         check_method(method)
         self.budget, self._seed = budget, seed
-        self._signature = json.dumps([_MEMORY_VERSION, method, problem.to_dict()])
-        self._memory = Memory.load(state, self._signature) if state else Memory()
-        self._archive = Archive(problem)
-        parts = self._archive, self._memory, settings or Settings()
-        if method == "saea-classic":
+        self._signature = json.dumps([_STATE_VERSION, method, problem.to_dict()])
+        self._archive, settings = Archive(problem), settings or Settings()
+        self._gates = replace(settings.gates(method), **(counts or {}))
+        classic = method == "saea-classic"
+        if classic:
             import sklearn.cluster  # noqa: F401  (now, so that its threads are limited too)
         self._threads = nullcontext if method == "nsga2" else one_thread
-        self._method = (
-            Assisted(*parts) if method == "saea" else Generations(*parts, method != "nsga2")
-        )
+        parts = self._archive, settings, self._gates
+        self._method = Assisted(*parts) if method == "saea" else Generations(*parts, classic)
+        self._method.state = load(state or b"", self._signature) or self._method.state
 
     def propose(self, evaluations: Sequence[Evaluation], n: int) -> list[Proposal]:
         """`n` designs that are not among `evaluations`; fewer only when none is left untried.
@@ -69,7 +75,7 @@ class Optimiser:
         with self._threads():
             self._archive.update(evaluations)
             X, origins = self._method.propose(n, self.budget, self._seed)
-        return list(map(Proposal, self._archive.space.designs(X), origins))
+        return list(map(Proposal, self._archive.space.designs(X), map(str, origins)))
 
     @property
     def batch(self) -> int:
@@ -79,13 +85,13 @@ class Optimiser:
     @property
     def counts(self) -> dict[str, int]:
         """How many predictions stood in for true values, and how often each gate refused."""
-        return dict(self._memory.counts)
+        return {name: getattr(self._gates, name) for name in COUNTS}
 
     def take_refits(self) -> list[Refit]:
         """The validations since the last call."""
-        refits, self._memory.refits = self._memory.refits, []
+        refits, self._gates.refits = self._gates.refits, []
         return refits
 
     def state(self) -> bytes:
         """With this and the same evaluations, a new optimiser proposes the same designs."""
-        return self._memory.dump(self._signature)
+        return dump(self._method.state, self._signature)

@@ -10,10 +10,10 @@ from saea.problem.problem import Problem
 from saea.problem.variables import Array, Mask
 from saea.record import Design, Evaluation
 from saea.search.archive import Archive
-from saea.search.memory import Memory
+from saea.search.fitting import fit_to_archive
 from saea.search.optimiser import one_thread
 from saea.search.settings import Settings
-from saea.search.surrogates import up_to_date
+from saea.search.state import ModelState
 from saea.surrogate.gates import MIN_DESIGNS
 
 _Z_95 = 1.96
@@ -41,7 +41,7 @@ class Predictor:
         self._gates = (settings or Settings()).gates("saea")
         archive.update(evaluations)
         with one_thread():
-            surrogates = up_to_date(archive, archive.ranked()[0], Memory())
+            surrogates = fit_to_archive(archive, archive.ranked()[0], ModelState())
         if surrogates is None:
             raise InputError(
                 f"models need a variable that is not fixed and {MIN_DESIGNS} successful "
@@ -53,30 +53,26 @@ class Predictor:
     def predict(self, designs: Sequence[Design]) -> Prediction:
         archive, surrogates, space = self._archive, self._surrogates, self._archive.space
         X = space.encode(designs)
-        for design, covered in zip(designs, surrogates.covers(X), strict=True):
+        for design, covered in zip(designs, surrogates.data.covers(X), strict=True):
             if not covered:
                 raise InputError(f"cannot predict a design where {archive.problem.allows(design)}")
         with one_thread():
             mean, variance = surrogates.mean_and_variance(X)
-        bar = _Z_95 * np.sqrt(variance + (surrogates.models.noise if surrogates.models else 0))
-        middle, *ends = (
-            surrogates.responses_at(X, z) * archive.responses.signs
-            for z in (mean, mean - bar, mean + bar)
-        )
-        near = surrogates.near(X, self._gates)
+        bar = _Z_95 * np.sqrt(variance + (surrogates.stack.noise if surrogates.stack else 0))
+        Y = np.array([surrogates.responses_at(X, z) for z in (mean, mean - bar, mean + bar)])
+        middle, *ends = Y * archive.responses.signs
+        near = surrogates.data.near(X, self._gates)
         low, high = np.sort(ends, axis=0)
         return Prediction(middle, low, high, near, self._gates.valid(self.errors))
 
     def held_out(self) -> dict[str, tuple[Array, Array]]:
         """For each modelled response, the true values and what the other evaluations predict."""
-        surrogates, signs = self._surrogates, self._archive.responses.signs
-        return {
-            self.responses[j]: (
-                signs[j] * self._archive.Y[surrogates.rows[surrogates.known(j)], j],
-                signs[j] * model.transform.inverse(model.left_out()[0]),
-            )
-            for j, model in zip(surrogates.modelled, surrogates.fitted, strict=True)
-        }
+        data, signs = self._surrogates.data, self._archive.responses.signs
+        pairs = {}
+        for j, gp in zip(data.modelled, self._surrogates.gps, strict=True):
+            predicted = gp.transform.inverse(gp.leave_one_out()[0])
+            pairs[self.responses[j]] = signs[j] * gp.y, signs[j] * predicted
+        return pairs
 
     def influence(self) -> dict[str, dict[str, float]]:
         """For each modelled response, each variable's share of its variation over the designs.
@@ -84,7 +80,7 @@ class Predictor:
         It is the mean squared change of the prediction when that variable alone is shuffled.
         """
         surrogates, rng = self._surrogates, np.random.default_rng(0)
-        X = self._archive.X[rng.choice(surrogates.rows, _SHUFFLED)]
+        X = self._archive.X[rng.choice(surrogates.data.rows, _SHUFFLED)]
         changes = []
         with one_thread():
             before = surrogates.mean(X)
@@ -94,5 +90,5 @@ class Predictor:
         shares = np.transpose(changes / (np.sum(changes, axis=0) + 1e-300)).tolist()
         return {
             self.responses[j]: dict(zip(self._archive.space.names, row, strict=True))
-            for j, row in zip(surrogates.modelled, shares, strict=False)
+            for j, row in zip(surrogates.data.modelled, shares, strict=False)
         }

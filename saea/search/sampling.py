@@ -1,6 +1,7 @@
 """Untried designs chosen without a model: a spread-out start, and NSGA-II's children."""
 
 import numpy as np
+from numpy.random import Generator
 
 from saea.evolution.variation import Operators, offspring
 from saea.problem.variables import Array
@@ -11,11 +12,7 @@ _POOL = 300  # random designs among which the farthest from all others are picke
 _BREEDINGS = 20  # after these, the parents' neighbourhood counts as used up
 
 
-def latin_hypercube(n: int, d: int, rng: np.random.Generator) -> Array:
-    return (rng.permuted(np.tile(np.arange(n), (d, 1)), axis=1).T + rng.random((n, d))) / n
-
-
-def fill_up(archive: Archive, X: Array, n: int, rng: np.random.Generator, besides: Array) -> Array:
+def fill_up(archive: Archive, X: Array, n: int, rng: Generator, besides: Array) -> Array:
     """`n` untried designs: those of X, and then the farthest from all that is known.
 
     Fewer only when no untried design is left. None is one of `besides`.
@@ -25,9 +22,10 @@ def fill_up(archive: Archive, X: Array, n: int, rng: np.random.Generator, beside
         return X
     taken, wanted = np.vstack([besides, X]), n - len(X)
     pool = archive.untried(archive.domain.sample(_POOL + 2 * wanted, rng), taken)
-    if len(pool) < wanted and (everything := archive.domain.everything()) is not None:
+    everything = archive.domain.everything() if len(pool) < wanted else None
+    if everything is not None:
         pool = rng.permutation(archive.untried(everything, taken))[: _POOL + 2 * wanted]
-    if not _POOL >= wanted < len(pool):
+    if wanted > _POOL or wanted >= len(pool):
         return np.vstack([X, pool[:wanted]])
     points, known = map(archive.space.features, (pool, np.vstack([archive.X, taken])))
     distance = nearest(points, known)[1] if len(known) else np.full(len(pool), np.inf)
@@ -39,19 +37,15 @@ def fill_up(archive: Archive, X: Array, n: int, rng: np.random.Generator, beside
     return np.vstack([X, pool[picks]])
 
 
-def start(archive: Archive, n: int, rng: np.random.Generator, besides: Array) -> Array:
+def start(archive: Archive, n: int, rng: Generator, besides: Array) -> Array:
     """A Latin hypercube, less what the rules forbid and filled up again."""
-    cube = archive.domain.allowed(latin_hypercube(n, archive.space.d, rng))
+    strata = rng.permuted(np.tile(np.arange(n), (archive.space.d, 1)), axis=1).T
+    cube = archive.domain.allowed((strata + rng.random(strata.shape)) / n)
     return fill_up(archive, cube, n, rng, besides)
 
 
 def children(
-    archive: Archive,
-    parents: Array,
-    n: int,
-    operators: Operators,
-    rng: np.random.Generator,
-    besides: Array,
+    archive: Archive, parents: Array, n: int, operators: Operators, rng: Generator, besides: Array
 ) -> Array:
     """`n` untried children of `parents` that obey the rules."""
     X = besides[:0]

@@ -1,11 +1,11 @@
 """The settings of the three methods."""
 
-import difflib
 import math
 import numbers
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Any
 
+from saea.checks import suggestion, whole
 from saea.errors import InputError
 from saea.evolution.variation import Operators
 from saea.surrogate.gates import Gates
@@ -20,20 +20,9 @@ _DEFAULT_GATES = Gates(distance=0.3, error=0.8)
 _GENERATIONS = 15  # that a budget should pay for: three times the classic method's true start
 _UNKNOWN_BUDGET = 300
 
-# For each setting: whether it is a whole number, and its lowest and highest value.
-_RANGES = {
-    "population": (True, 2, 100_000),
-    "initial_designs": (True, 1, 100_000),
-    "true_generations": (True, 1, math.inf),
-    "retrain_every": (True, 1, 1000),
-    "training_fraction": (False, 0.05, 0.95),
-    "distance_threshold": (False, 0, math.inf),
-    "mse_threshold": (False, 0, math.inf),
-    "crossover_probability": (False, 0, 1),
-    "crossover_eta": (False, 0, 1000),
-    "mutation_probability": (False, 0, 1),
-    "mutation_eta": (False, 0, 1000),
-}
+
+def _within(low: float, high: float, default: float | None = None) -> Any:
+    return field(default=default, metadata={"range": (low, high)})
 
 
 def check_method(method: Any) -> None:
@@ -43,39 +32,45 @@ def check_method(method: Any) -> None:
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """None means a value that suits the method, the problem and the budget (docs/method.md)."""
+    """For example `Settings(population=20, mse_threshold=0.5)`. docs/method.md explains each.
 
-    population: int | None = None
-    initial_designs: int | None = None  # saea
-    true_generations: int = 5  # K; saea-classic
-    retrain_every: int = 5  # S, in generations; saea-classic
-    training_fraction: float = 0.8  # alpha; saea-classic
-    distance_threshold: float | None = None  # a share of the unit cube's diagonal
-    mse_threshold: float | None = None  # a share of the response's variance
-    crossover_probability: float = 0.9
-    crossover_eta: float = 10.0
-    mutation_probability: float | None = None  # per variable
-    mutation_eta: float = 20.0
+    None means a value that suits the method, the problem and the budget.
+    """
+
+    population: int | None = _within(2, 100_000)
+    initial_designs: int | None = _within(1, 100_000)  # saea
+    true_generations: int = _within(1, math.inf, default=5)  # K; saea-classic
+    retrain_every: int = _within(1, 1000, default=5)  # S, in generations; saea-classic
+    training_fraction: float = _within(0.05, 0.95, default=0.8)  # alpha; saea-classic
+    distance_threshold: float | None = _within(0, math.inf)  # a share of the unit cube's diagonal
+    mse_threshold: float | None = _within(0, math.inf)  # a share of the response's variance
+    crossover_probability: float = _within(0, 1, default=0.9)
+    crossover_eta: float = _within(0, 1000, default=10.0)
+    mutation_probability: float | None = _within(0, 1)  # per variable
+    mutation_eta: float = _within(0, 1000, default=20.0)
 
     def __post_init__(self) -> None:
-        for field in fields(self):
-            value, (whole, low, high) = getattr(self, field.name), _RANGES[field.name]
-            if value is None and field.default is None:
+        for one in fields(self):
+            value, (low, high) = getattr(self, one.name), one.metadata["range"]
+            if value is None and one.default is None:
                 continue
-            kind: Any = numbers.Integral if whole else numbers.Real
-            if isinstance(value, bool) or not isinstance(value, kind) or not low <= value <= high:
-                what = "a whole number" if whole else "a number"
+            what, is_number = f"setting {one.name}", isinstance(value, numbers.Real)
+            if one.type in (int, int | None):
+                value = whole(value, what, low, high)
+            elif is_number and not isinstance(value, bool) and low <= value <= high:
+                value = float(value)
+            else:
                 span = f"of at least {low}" if high == math.inf else f"from {low} to {high}"
-                raise InputError(f"setting {field.name} must be {what} {span}, got {value!r}")
-            object.__setattr__(self, field.name, int(value) if whole else float(value))
+                raise InputError(f"{what} must be a number {span}, got {value!r}")
+            object.__setattr__(self, one.name, value)
 
     @classmethod
     def of(cls, **given: Any) -> "Settings":
         """As the constructor, with a helpful error for a misspelt name."""
-        for name in given.keys() - _RANGES.keys():
-            close = difflib.get_close_matches(name, _RANGES, n=1)
-            hint = f"did you mean {close[0]!r}?" if close else f"they are {', '.join(_RANGES)}"
-            raise InputError(f"there is no setting {name!r}; {hint}")
+        known = [one.name for one in fields(cls)]
+        for name in given.keys() - known:
+            hint = suggestion(name, known) or f" The settings are {', '.join(known)}."
+            raise InputError(f"there is no setting {name!r}.{hint}")
         return cls(**given)
 
     def population_for(self, budget: int | None) -> int:
@@ -90,7 +85,6 @@ class Settings:
 
     def gates(self, method: str) -> Gates:
         usual = _CLASSIC_GATES if method == "saea-classic" else _DEFAULT_GATES
-        return Gates(
-            usual.distance if self.distance_threshold is None else self.distance_threshold,
-            usual.error if self.mse_threshold is None else self.mse_threshold,
-        )
+        distance = usual.distance if self.distance_threshold is None else self.distance_threshold
+        error = usual.error if self.mse_threshold is None else self.mse_threshold
+        return Gates(distance, error)

@@ -1,1 +1,1 @@
-"""RBF models, their validation, and the two gates."""
+"""Gaussian processes (the RBF models), their validation, and the two gates."""

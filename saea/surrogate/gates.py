@@ -1,10 +1,11 @@
 """The two gates. A prediction stands in for a true value only when both are open."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from saea.problem.variables import Array, Indices, Mask
+from saea.record import Refit
 from saea.surrogate import kernel
 
 MIN_DESIGNS = 4  # with fewer, a model cannot be validated and its error counts as infinite
@@ -25,16 +26,25 @@ def validation_error(truth: Array, predicted: Array) -> float:
     return float(np.mean((truth - predicted) ** 2))
 
 
-@dataclass(frozen=True)
+@dataclass
 class Gates:
+    """The two thresholds, and a tally of what the gates have done."""
+
     distance: float  # as a share of the unit cube's diagonal
     error: float
+    predictions: int = 0
+    distance_refusals: int = 0
+    validation_refusals: int = 0
+    refits: list[Refit] = field(default_factory=list)  # not yet handed over
 
     def near(self, designs: Array, archived: Array, d: int) -> Mask:
         """The distance gate, for each design; `d` is the number of variables."""
-        if not len(archived):
-            return np.zeros(len(designs), dtype=bool)
-        return nearest(designs, archived)[1] <= self.distance * np.sqrt(d)
+        near = np.zeros(len(designs), dtype=bool)
+        if len(archived):
+            near = nearest(designs, archived)[1] <= self.distance * np.sqrt(d)
+        self.predictions += int(near.sum())
+        self.distance_refusals += int((~near).sum())
+        return near
 
     def valid(self, errors: Array) -> Mask:
         """The validation gate, for each response."""

@@ -1,22 +1,20 @@
-"""The basis of the models, and the parameters that shape it.
+"""The kernel of the Gaussian processes: the prior covariance of a transformed response z.
 
-A model of the transformed response z is a sum of
+    k(u, u') = radial (1 + r + r^2 / 3) e^-r + sum_ki tail_ki T_k(w_i) T_k(w'_i) + 1
 
-    a Matérn 5/2 radial basis function at each design, with a scale per variable, and
-    a tail: a Chebyshev series in each variable, shrunk towards zero,
-
-both on inputs that are warped, each by its own logarithm.
+The first term is the Matérn 5/2 radial basis function of r = |Z - Z'| (Rasmussen and Williams,
+2006, eq. 4.17). The second is a polynomial tail, and the last an unknown constant.
 
 n, d   designs and variables
 U      (n, d)     inputs in [0, 1]
-W      (n, d)     warped inputs
-Z      (n, d)     W over the scales: the Matérn function takes plain distances in Z
+W      (n, d)     the inputs, each warped by its own logarithm
+Z      (n, d)     sqrt(5) W over each variable's length scale
 T      (k, n, d)  Chebyshev polynomials of W, of degrees 1 to k
-theta  the parameters: the shared ones below, then `OWN` rows of one per variable
+theta  the hyperparameters: the shared ones below, then `OWN` rows of one per variable
 """
 
-from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -61,8 +59,7 @@ def degree(d: int) -> int:
     return min(max(MAX_TAIL // d, 2), MAX_DEGREE)
 
 
-@dataclass(frozen=True)
-class Shape:
+class Covariance(NamedTuple):
     """What `theta` means."""
 
     warps: Array  # (d,)
@@ -72,7 +69,7 @@ class Shape:
     noise: float
 
     @classmethod
-    def of(cls, theta: Array) -> "Shape":
+    def of(cls, theta: Array) -> "Covariance":
         scale, warp, relevance, roughness = theta[SHARED:].reshape(OWN, -1)
         d = len(scale)
         tail = np.empty((degree(d), d))
@@ -138,8 +135,7 @@ def matern(squares: Array) -> tuple[Array, Array]:
     return squares, r
 
 
-@dataclass(frozen=True)
-class Basis:
+class Basis(NamedTuple):
     """The basis at the training designs."""
 
     W: Array
@@ -151,12 +147,12 @@ class Basis:
     gram: Array  # (n, n): the prior covariance, without noise
 
     @classmethod
-    def of(cls, U: Array, shape: Shape) -> "Basis":
-        W = warp(U, shape.warps)
-        Z, T = (W - 0.5) * shape.inverse_scales, chebyshev(W)
+    def of(cls, U: Array, cov: Covariance) -> "Basis":
+        W = warp(U, cov.warps)
+        Z, T = (W - 0.5) * cov.inverse_scales, chebyshev(W)
         terms = flat(T)
         radial, slope = matern(left(Z) @ right(Z))
-        gram = (terms * shape.tail.ravel()) @ terms.T
-        gram += shape.radial * radial
+        gram = (terms * cov.tail.ravel()) @ terms.T
+        gram += cov.radial * radial
         gram += 1
         return cls(W, Z, T, terms, radial, slope, gram)

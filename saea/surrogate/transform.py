@@ -4,7 +4,7 @@ With a large unit it is linear. With the anchor beyond the values it is a shifte
 with the anchor among them it tames both tails.
 """
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,8 +15,7 @@ _REACH = 1.5  # e-folds beyond the values seen; further out, an exponential woul
 _HUGE = 1e150  # squares of larger values overflow
 
 
-@dataclass(frozen=True)
-class Transform:
+class Transform(NamedTuple):
     """Its fields are numbers, or columns that transform a response per row."""
 
     anchor: Array

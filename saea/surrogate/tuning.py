@@ -1,6 +1,11 @@
-"""Choosing a model's parameters: the most probable ones, given the evaluations.
+"""Choosing the hyperparameters theta: the most probable ones, given the evaluations.
 
-Symbols are those of `kernel`. K is the Gram matrix with its noise, and alpha = K^-1 z.
+With the symbols of `kernel` and `gp`, and up to a constant, the loss that is minimised is
+
+    z' alpha / 2 + log det K / 2 - sum log(dz / dy) + sum sqrt(1 + ((theta - centre) / width)^2)
+
+The first two terms are minus the log marginal likelihood (Rasmussen and Williams, 2006, eq. 2.30;
+the gradient is eq. 5.9). The third is the transform's Jacobian, and the last the prior of theta.
 """
 
 from dataclasses import dataclass
@@ -12,7 +17,7 @@ from scipy.optimize import minimize
 
 from saea.problem.variables import Array
 from saea.surrogate import kernel
-from saea.surrogate.kernel import BEND, SHIFT, Basis, Shape
+from saea.surrogate.kernel import BEND, SHIFT, Basis, Covariance
 from saea.surrogate.transform import Transform, linear_start, log_start, ratio
 
 WARM_STEPS = 8  # the optimum moves little between two retunings
@@ -22,7 +27,7 @@ LOG_PENALTY = 2.0  # in log probability: a logarithm must earn its place
 
 
 @dataclass(frozen=True)
-class Parameters:
+class Hyperparameters:
     """`theta`, and the transform that its SHIFT and BEND start from."""
 
     theta: Array
@@ -31,19 +36,12 @@ class Parameters:
     penalty: float = 0.0
 
     @classmethod
-    def prior(cls, d: int, *start: float) -> "Parameters":
+    def prior(cls, d: int, *start: float) -> "Hyperparameters":
         return cls(kernel.prior(d)[0].copy(), *start)
 
     def transform(self, y: Array) -> Transform:
         anchor = self.anchor + self.unit * self.theta[SHIFT]
         return Transform.fitted(y, anchor, self.unit * np.exp(-self.theta[BEND]))
-
-    def packed(self) -> Array:
-        return np.append(self.theta, [self.anchor, self.unit, self.penalty])
-
-    @classmethod
-    def unpacked(cls, packed: Array) -> "Parameters":
-        return cls(packed[:-3], *packed[-3:])
 
 
 def inverse_factor(gram: Array, noise: float | Array) -> Array:
@@ -57,13 +55,15 @@ def inverse_factor(gram: Array, noise: float | Array) -> Array:
     return lapack.dtrtri(factor, lower=1, overwrite_c=1)[0]
 
 
-class Posterior:
-    """Minus the log posterior of theta, and its gradient, in O(n^3 + n^2 k d).
+class MarginalLikelihood:
+    """The loss above as a function of theta, and its gradient, in O(n^3 + n^2 k d).
 
     With `noise`, `y` holds values of z itself, each with that variance.
     """
 
-    def __init__(self, U: Array, y: Array, start: Parameters, noise: Array | None = None) -> None:
+    def __init__(
+        self, U: Array, y: Array, start: Hyperparameters, noise: Array | None = None
+    ) -> None:
         self.U, self.noise = U, noise
         self.y = ratio(y, start.anchor, start.unit)
         # Stretching the scale at a value that repeats, such as a floor, would pay without limit.
@@ -74,9 +74,9 @@ class Posterior:
         self.offset = start.penalty + self.distinct.sum() * np.log(start.unit)
 
     def __call__(self, theta: Array) -> tuple[float, Array]:
-        shape = Shape.of(theta)
-        basis = Basis.of(self.U, shape)
-        noise = shape.noise if self.noise is None else shape.noise + self.noise
+        cov = Covariance.of(theta)
+        basis = Basis.of(self.U, cov)
+        noise = cov.noise if self.noise is None else cov.noise + self.noise
         factor = inverse_factor(basis.gram, noise)
         inverse = factor.T @ factor
         gradient = np.zeros_like(theta)
@@ -86,10 +86,10 @@ class Posterior:
             alpha = inverse @ self.y
             value = 0.5 * float(self.y @ alpha)
         inverse -= alpha[:, None] * alpha
-        self._kernel_gradient(theta, shape, basis, inverse, gradient)
+        self._kernel_gradient(theta, cov, basis, inverse, gradient)
         centre, width = kernel.prior(self.U.shape[1])[:2]
         departure = (theta - centre) / width
-        root = np.sqrt(1 + departure * departure)  # a prior with exponential tails
+        root = np.sqrt(1 + departure * departure)  # the prior has exponential tails
         value += root.sum() - np.log(factor.diagonal()).sum() + self.offset
         return value, gradient + departure / (root * width)
 
@@ -106,29 +106,28 @@ class Posterior:
         by_z = (alpha - alpha.sum() / n + z * ((counted - misfit) / n)) / deviation
         by_u = (by_z + self.distinct * u / root) / root
         gradient[SHIFT], gradient[BEND] = -bend * by_u.sum(), by_u @ u - counted
-        return 0.5 * misfit + self.distinct @ np.log(root) + counted * np.log(
-            deviation / bend
-        ), alpha
+        value = 0.5 * misfit + self.distinct @ np.log(root) + counted * np.log(deviation / bend)
+        return value, alpha
 
     def _kernel_gradient(
-        self, theta: Array, shape: Shape, basis: Basis, G: Array, gradient: Array
+        self, theta: Array, cov: Covariance, basis: Basis, G: Array, gradient: Array
     ) -> None:
         """Fill in d/d(theta) = tr(G dK) / 2, where G = K^-1 - alpha alpha'."""
         (k, n, d), Z = basis.T.shape, basis.Z
         scale, warp, relevance, roughness = gradient[kernel.SHARED :].reshape(kernel.OWN, d)
         pulls = G * basis.slope
-        by_Z = (pulls @ Z - pulls.sum(axis=1)[:, None] * Z) * (shape.radial / 3)
-        by_T = (G @ basis.terms).reshape(n, k, d).transpose(1, 0, 2) * shape.tail[:, None]
+        by_Z = (pulls @ Z - pulls.sum(axis=1)[:, None] * Z) * (cov.radial / 3)
+        by_T = (G @ basis.terms).reshape(n, k, d).transpose(1, 0, 2) * cov.tail[:, None]
         by_tail = 0.5 * np.einsum("knd,knd->kd", by_T, basis.T)
         lowered = (_derivative(k) @ by_T.reshape(k, -1)).reshape(k, n, d)
-        by_W = by_Z * shape.inverse_scales + lowered[0]
+        by_W = by_Z * cov.inverse_scales + lowered[0]
         by_W += np.einsum("knd,knd->nd", lowered[1:], basis.T[:-1])
-        grown = np.exp(shape.warps) * self.U
+        grown = np.exp(cov.warps) * self.U
         scale[:] = -np.vecdot(by_Z.T, Z.T)
-        warp[:] = np.vecdot(by_W.T, (grown / (1 + grown - self.U) - basis.W).T) / shape.warps
+        warp[:] = np.vecdot(by_W.T, (grown / (1 + grown - self.U) - basis.W).T) / cov.warps
         relevance[:], roughness[:] = by_tail.sum(axis=0), by_tail[2:].sum(axis=0)
         gradient[kernel.SCALE], gradient[kernel.WARP] = scale.sum(), warp.sum()
-        gradient[kernel.RADIAL] = 0.5 * shape.radial * np.vdot(G, basis.radial)
+        gradient[kernel.RADIAL] = 0.5 * cov.radial * np.vdot(G, basis.radial)
         gradient[kernel.LINEAR], gradient[kernel.SQUARE] = by_tail[:2].sum(axis=1)
         gradient[kernel.HIGHER] = roughness.sum()
         gradient[kernel.NOISE] = 0.5 * np.exp(theta[kernel.NOISE]) * G.trace()
@@ -141,52 +140,56 @@ def _derivative(k: int) -> Array:
 
 
 def improve(
-    U: Array, y: Array, start: Parameters, steps: int, noise: Array | None = None
-) -> tuple[float, Parameters]:
+    U: Array, y: Array, start: Hyperparameters, steps: int, noise: Array | None = None
+) -> tuple[float, Hyperparameters]:
     """Descend from `start`. Returns the value reached, lower being better, and the parameters."""
-    posterior = Posterior(U, y, start, noise)
+    loss = MarginalLikelihood(U, y, start, noise)
     _, width, lowest, highest = kernel.prior(U.shape[1])
 
     def scaled(x: Array) -> tuple[float, Array]:
         theta = x * width
         inside = np.minimum(np.maximum(theta, lowest), highest)
-        value, gradient = posterior(inside)
+        value, gradient = loss(inside)
         beyond = theta - inside  # a soft wall: SciPy's own bounds cost more than a small fit
         return value + beyond @ beyond, (np.where(beyond, 2 * beyond, gradient)) * width
 
     options = {"maxiter": steps, "maxfun": steps + 5, "ftol": 1e-6, "maxls": 6}
     found = minimize(scaled, start.theta / width, jac=True, method="L-BFGS-B", options=options)
     theta = np.clip(found.x * width, lowest, highest)
-    return found.fun, Parameters(theta, start.anchor, start.unit, start.penalty)
+    return found.fun, Hyperparameters(theta, start.anchor, start.unit, start.penalty)
 
 
-def polynomial(U: Array, y: Array) -> Parameters | None:
+def polynomial(U: Array, y: Array) -> Hyperparameters | None:
     """The parameters of a plain linear or separable quadratic, if `y` is exactly that.
 
     Many constraints are, and a descent would only creep towards this corner of the parameters.
     """
     (n, d), z = U.shape, (y - y[0]) / np.ptp(y)
+    lowest = kernel.prior(d)[2]
     for degree in (1, 2):
         terms = np.hstack([np.ones((n, 1)), U, U * U])[:, : 1 + degree * d]
         if n > terms.shape[1] + 1 and np.abs(terms @ np.linalg.lstsq(terms, z)[0] - z).max() < 1e-9:
-            found = Parameters.prior(d, *linear_start(y))
-            unused = [kernel.RADIAL, kernel.HIGHER, kernel.NOISE, BEND, kernel.SQUARE][: 6 - degree]
-            found.theta[unused] = kernel.prior(d)[2][unused]
+            found = Hyperparameters.prior(d, *linear_start(y))
+            unused = [kernel.RADIAL, kernel.HIGHER, kernel.NOISE, BEND]
+            if degree == 1:
+                unused.append(kernel.SQUARE)
+            found.theta[unused] = lowest[unused]
             return found
     return None
 
 
-def tune(U: Array, y: Array, last: Parameters | None, afresh: bool) -> Parameters:
-    """Parameters for the response `y`: `last` improved or, if `afresh`, the best of three."""
+def tune(U: Array, y: Array, last: Hyperparameters | None, afresh: bool) -> Hyperparameters:
+    """Hyperparameters for the response `y`: `last` improved or, if `afresh`, the best of three."""
     d = U.shape[1]
     if not np.ptp(y):
-        return Parameters.prior(d, *linear_start(y))
-    if exact := polynomial(U, y):
+        return Hyperparameters.prior(d, *linear_start(y))
+    exact = polynomial(U, y)
+    if exact:
         return exact
     found = [] if last is None else [improve(U, y, last, WARM_STEPS)]
     if afresh or last is None:
-        linear = Parameters.prior(d, *linear_start(y))
+        linear = Hyperparameters.prior(d, *linear_start(y))
         linear.theta[kernel.NOISE] = NOISY_START
-        starts = linear, Parameters.prior(d, *log_start(y), LOG_PENALTY)
+        starts = linear, Hyperparameters.prior(d, *log_start(y), LOG_PENALTY)
         found += [improve(U, y, start, COLD_STEPS) for start in starts]
     return min(found, key=lambda one: one[0])[1]

@@ -102,7 +102,7 @@ def test_options_have_no_order():
         (lambda: problem_of(**{f"x{i}": Real(0, 1) for i in range(201)}), "200 variables"),
         (lambda: Problem({"x": Real(0, 1)}, {f"f{i}": "min" for i in range(11)}), "10 objectives"),
         (lambda: Problem({"x": Real(0, 1)}, {"f": "min"}, ["f <= 1"] * 51), "50 constraints"),
-        (lambda: saea.Settings.of(populaton=4), "did you mean 'population'"),
+        (lambda: saea.Settings.of(populaton=4), "Did you mean 'population'"),
         (lambda: saea.Settings(training_fraction=2), "training_fraction"),
     ],
 )

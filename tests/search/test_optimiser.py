@@ -1,5 +1,7 @@
+import io
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -23,10 +25,10 @@ def bowl(x):
 
 def run(simulate, problem, budget, method="saea", batch=1, restart=False, runs=(), **settings):
     """The evaluations, and the optimiser as it ends."""
-    make = lambda state: Optimiser(problem, method, Settings(**settings), 1, budget, state)  # noqa: E731
+    make = partial(Optimiser, problem, method, Settings(**settings), 1, budget)
     runs, optimiser = list(runs), make(None)
     while len(runs) < budget:
-        optimiser = make(optimiser.state()) if restart else optimiser
+        optimiser = make(optimiser.state(), optimiser.counts) if restart else optimiser
         if not (proposals := optimiser.propose(runs, min(batch, budget - len(runs)))):
             break
         for design, origin in proposals:
@@ -62,12 +64,28 @@ def test_a_restart_from_the_state_repeats_the_designs(method):
     assert other.counts == optimiser.counts
 
 
+def state_of_0_1_0():
+    buffer = io.BytesIO()
+    np.savez(buffer, signature="[1]", counts=[1, 2, 3], start=np.zeros((2, 3)))
+    return buffer.getvalue()
+
+
 @pytest.mark.parametrize(
-    "state", [b"junk", b"PK\x03\x04", Optimiser(Problem(BOX, {"f": "min"})).state()]
+    "state",
+    [
+        b"junk",
+        b"PK\x03\x04",
+        state_of_0_1_0(),
+        Optimiser(Problem(BOX, {"f": "min"})).state(),
+        Optimiser(Problem(BOX, TWO), "nsga2").state(),
+    ],
+    ids=["junk", "cut short", "0.1.0", "another problem", "another method"],
 )
-def test_a_foreign_state_is_dropped(state):
-    problem = Problem(BOX, TWO)
-    assert Optimiser(problem, state=state).propose([], 2) == Optimiser(problem).propose([], 2)
+def test_a_foreign_state_is_dropped_and_the_counts_are_kept(state):
+    problem, counts = Problem(BOX, TWO), {"predictions": 7, "validation_refusals": 2}
+    optimiser = Optimiser(problem, state=state, counts=counts)
+    assert optimiser.propose([], 2) == Optimiser(problem).propose([], 2)
+    assert optimiser.counts == counts | {"distance_refusals": 0}
 
 
 @every_method

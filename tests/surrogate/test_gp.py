@@ -5,21 +5,21 @@ from hypothesis import strategies as st
 
 from saea.surrogate import crash
 from saea.surrogate.gates import Gates, validation_error
-from saea.surrogate.model import Model, Models
+from saea.surrogate.gp import GaussianProcess, GPStack
 from saea.surrogate.transform import log_start
-from saea.surrogate.tuning import Parameters, Posterior, tune
+from saea.surrogate.tuning import Hyperparameters, MarginalLikelihood, tune
 
 rng = np.random.default_rng(0)
 U, NEW = rng.random((40, 3)), rng.random((200, 3))
 
 
 def fitted(U, y):
-    return Model(U, y, tune(U, y, None, True))
+    return GaussianProcess.fit(U, y, tune(U, y, None, True))
 
 
 def predicted(model, U):
-    models = Models([model])
-    return models.transform.inverse(models.mean(U))[0]
+    models = GPStack([model])
+    return models.transform.inverse(models.predict(U)[0])[0]
 
 
 def smooth(U):
@@ -28,14 +28,14 @@ def smooth(U):
 
 def test_leave_one_out_agrees_with_real_refits():
     parameters, exact = tune(U, smooth(U) + 0.05 * np.sin(999 * U[:, 0]), None, True), np.zeros(39)
-    whole = Model(U, smooth(U), parameters)
-    mean, variance = whole.left_out()
+    whole = GaussianProcess.fit(U, smooth(U), parameters)
+    mean, variance = whole.leave_one_out()
     for i in range(len(U)):
         others = np.arange(len(U)) != i
-        refit = Models([Model(U[others], whole.z[others], parameters, exact)])
+        refit = GPStack([GaussianProcess.fit(U[others], whole.z[others], parameters, exact)])
         refit_mean, refit_variance = refit.predict(U[[i]])
         assert mean[i] == pytest.approx(refit_mean.item(), abs=1e-7)
-        assert variance[i] == pytest.approx(refit_variance.item() + whole.shape.noise, rel=1e-5)
+        assert variance[i] == pytest.approx(refit_variance.item() + whole.cov.noise, rel=1e-5)
 
 
 @given(st.integers(1, 6), st.integers(0, 99), st.booleans())
@@ -43,18 +43,18 @@ def test_the_gradient_agrees_with_differences(d, seed, sites):
     rng = np.random.default_rng(seed)
     U = rng.random((12, d))
     y = np.exp(U @ rng.normal(size=d) + 0.3 * rng.normal(size=12))
-    start = Parameters.prior(d, *log_start(y))
-    posterior = Posterior(U, y, start, rng.random(12) if sites else None)
+    start = Hyperparameters.prior(d, *log_start(y))
+    loss = MarginalLikelihood(U, y, start, rng.random(12) if sites else None)
     theta = start.theta + 0.3 * rng.normal(size=len(start.theta))
     step = 1e-5 * rng.normal(size=len(theta))
-    difference = (posterior(theta + step)[0] - posterior(theta - step)[0]) / 2
-    assert posterior(theta)[1] @ step == pytest.approx(difference, rel=1e-3, abs=1e-8)
+    difference = (loss(theta + step)[0] - loss(theta - step)[0]) / 2
+    assert loss(theta)[1] @ step == pytest.approx(difference, rel=1e-3, abs=1e-8)
 
 
 def test_stacked_models_of_unequal_size_predict_as_each_alone():
     models = [fitted(U, smooth(U)), fitted(U[:20], U[:20, 0] ** 2)]
-    alone = np.hstack([Models([one]).predict(NEW) for one in models])
-    np.testing.assert_allclose(Models(models).predict(NEW), alone, atol=1e-7)
+    alone = np.hstack([GPStack([one]).predict(NEW) for one in models])
+    np.testing.assert_allclose(GPStack(models).predict(NEW), alone, atol=1e-7)
 
 
 @pytest.mark.parametrize(("scale", "offset"), [(1, 0), (1e-30, 0), (1e30, 0), (1, 1e9)])
@@ -72,7 +72,7 @@ def test_near_duplicates_do_not_wreck_the_fit():
 def test_a_constant_is_predicted_and_passes(value):
     model = fitted(U, np.full(len(U), value))
     np.testing.assert_allclose(predicted(model, NEW), value, atol=1e-50)
-    assert validation_error(model.z, model.left_out()[0]) == 0
+    assert validation_error(model.z, model.leave_one_out()[0]) == 0
 
 
 @pytest.mark.parametrize("sign", [1, -1])
@@ -90,7 +90,7 @@ def test_noise_is_smoothed_unasked():
 
 def test_the_validation_gate_refuses_a_model_of_noise():
     models = [fitted(NEW, y) for y in (smooth(NEW), np.random.default_rng(2).normal(size=200))]
-    errors = np.array([validation_error(one.z, one.left_out()[0]) for one in models])
+    errors = np.array([validation_error(one.z, one.leave_one_out()[0]) for one in models])
     assert Gates(0.3, 0.8).valid(errors).tolist() == [True, False]
 
 
@@ -103,7 +103,7 @@ def test_a_crash_region_is_learned_from_signs_alone():
     def crashes(U):
         return U[:, 0] + U[:, 1] < 0.8
 
-    parameters, failed = Parameters.prior(3), crashes(NEW)
+    parameters, failed = Hyperparameters.prior(3), crashes(NEW)
     sites = crash.refine(NEW, failed, crash.first_sites(failed), parameters, 8)
-    hidden = Models([crash.site_model(NEW, sites, parameters)]).mean(U)[0]
+    hidden = GPStack([crash.site_model(NEW, sites, parameters)]).predict(U)[0][0]
     assert ((hidden > 0) == crashes(U)).mean() > 0.9

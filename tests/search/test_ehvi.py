@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from saea.problem.assessment import nondominated
-from saea.search.gain import LOGISTIC, gain_over
+from saea.search.ehvi import LOGISTIC, ehvi_over
 
 
 def added(front, y, reference):
@@ -20,7 +20,7 @@ def test_a_sure_gain_is_the_volume_added(m, n, seed):
     rng = np.random.default_rng(seed)
     points, Y = rng.integers(9, size=(n, m)) * 1.0, rng.integers(9, size=(10, m)) * 1.0
     front, reference = points[nondominated(points)], np.full(m, 8.0)
-    gain = gain_over(front, reference, np.full(m, -np.inf), rng)
+    gain = ehvi_over(front, reference, np.full(m, -np.inf), rng)
     found = np.exp(gain.log(Y.T, np.full((m, 10), 1e-9)))
     np.testing.assert_allclose(found, [added(front, y, reference) for y in Y], atol=1e-5)
 
@@ -31,7 +31,7 @@ def test_the_expectation_agrees_with_sampling():
     before = moocore.hypervolume(front, ref=reference)
     draws = rng.logistic(0.5, width / LOGISTIC, (4000, 3))
     sampled = np.mean([moocore.hypervolume([*front, y], ref=reference) - before for y in draws])
-    gain = gain_over(front, reference, np.full(3, -np.inf), rng)
+    gain = ehvi_over(front, reference, np.full(3, -np.inf), rng)
     assert np.exp(gain.log(mean, np.full((3, 1), width))).item() == pytest.approx(sampled, rel=0.06)
 
 
@@ -41,7 +41,7 @@ def test_rays_rank_designs_as_the_exact_volume_does():
     sphere /= np.linalg.norm(sphere, axis=1, keepdims=True)
     front, Y, reference = sphere[:30], sphere[30:] * rng.uniform(0.5, 1.1, (40, 1)), np.full(5, 1.2)
     exact = [moocore.hypervolume([*front, y], ref=reference) for y in Y]
-    estimate = gain_over(front, reference, np.full(5, -np.inf), rng).log(
+    estimate = ehvi_over(front, reference, np.full(5, -np.inf), rng).log(
         Y.T, np.full((5, 40), 1e-6)
     )
     assert np.corrcoef(exact, np.exp(estimate))[0, 1] > 0.9

@@ -1,13 +1,18 @@
-"""The hypervolume that a design is expected to add to a front.
+"""Expected hypervolume improvement (EHVI; Emmerich et al., 2006), for independent objectives.
 
-Objectives are minimised and scaled so that the front spans about 1 in each. A prediction is a
-mean and a width per objective, each (m, candidates). Errors are taken as logistic, whose tails are
-heavier than the normal's, as real errors are, and whose integral is cheap.
+Cut what the front does not dominate into boxes [l, u]. A prediction y then adds, on average,
+
+    EHVI = sum over boxes of prod_i (psi_i(u_i) - psi_i(l_i)),    psi_i(t) = E max(t - y_i, 0)
+
+Errors are taken as logistic, whose tails are heavier than the normal's, as real errors are. With
+the scale s = std / 1.7, psi(t) = s softplus((t - mean) / s). Objectives are minimised and scaled
+so that the front spans about 1 in each. `mean` and `std` are (m, candidates).
 """
 
 from bisect import bisect_left
 
 import numpy as np
+from numpy.random import Generator
 
 from saea.problem.variables import Array
 
@@ -48,34 +53,33 @@ def boxes(front: Array, reference: Array) -> tuple[Array, Array]:
     return corners[:, :3], corners[:, 3:]
 
 
-class BoxGain:
+class BoxEHVI:
     """The exact expectation, for up to three objectives. Nothing is gained below `floor`."""
 
     def __init__(self, front: Array, reference: Array, floor: Array) -> None:
         corners = np.maximum(np.vstack(boxes(front, reference)), np.maximum(floor, -1e100))
         tables = [np.unique(column, return_inverse=True) for column in corners.T]
         size, n = max(len(edges) for edges, _ in tables), len(corners) // 2
+        # Boxes share their edges, so psi is computed once for each and then looked up.
         self._edges = np.array([np.resize(edges, size) for edges, _ in tables])[..., None]
         at = np.array([j * size + places for j, (_, places) in enumerate(tables)])
         self._lower, self._upper = at[:, :n], at[:, n:]
 
-    def log(self, mean: Array, width: Array) -> Array:
-        scale = width / LOGISTIC
-        below = softplus((self._edges - mean[:, None]) / scale[:, None]).reshape(-1, mean.shape[1])
-        sides = below.take(self._upper, axis=0) - below.take(self._lower, axis=0)
+    def log(self, mean: Array, std: Array) -> Array:
+        scale = std / LOGISTIC
+        psi = softplus((self._edges - mean[:, None]) / scale[:, None]).reshape(-1, mean.shape[1])
+        sides = psi.take(self._upper, axis=0) - psi.take(self._lower, axis=0)
         volume = sides.prod(axis=0).sum(axis=0)
         return np.log(np.maximum(volume, _TINY)) + np.log(scale).sum(axis=0)
 
 
-class RayGain:
+class RayEHVI:
     """An estimate for many objectives, along random rays from the reference point.
 
     The hypervolume is proportional to the mean over rays of (how far the front reaches)^m.
     """
 
-    def __init__(
-        self, front: Array, reference: Array, floor: Array, rng: np.random.Generator
-    ) -> None:
+    def __init__(self, front: Array, reference: Array, floor: Array, rng: Generator) -> None:
         rays = np.abs(rng.normal(size=(len(reference), _RAYS))) + 1e-3
         self._inverse = (np.linalg.norm(rays, axis=0) / rays)[..., None].astype(np.float32)
         self._reference, self._floor = reference[:, None], floor[:, None]
@@ -88,18 +92,18 @@ class RayGain:
             np.minimum(reach, inverse * one, out=reach)
         return reach
 
-    def log(self, mean: Array, width: Array) -> Array:
-        scale = width.mean(axis=0) / LOGISTIC + 1e-3
-        beyond = softplus((self._reach(mean - 0.5 * width) - self._reached) / scale) * scale
+    def log(self, mean: Array, std: Array) -> Array:
+        scale = std.mean(axis=0) / LOGISTIC + 1e-3
+        beyond = softplus((self._reach(mean - 0.5 * std) - self._reached) / scale) * scale
         volume = beyond * (self._reached + beyond / 2) ** (len(mean) - 1)
         return np.log(np.maximum(volume.mean(axis=0), _TINY))
 
 
-Gain = BoxGain | RayGain
+EHVI = BoxEHVI | RayEHVI
 
 
-def gain_over(front: Array, reference: Array, floor: Array, rng: np.random.Generator) -> Gain:
+def ehvi_over(front: Array, reference: Array, floor: Array, rng: Generator) -> EHVI:
     front = front[(front < reference).all(axis=1)]
     if len(reference) <= MAX_EXACT:
-        return BoxGain(front, reference, floor)
-    return RayGain(front, reference, floor, rng)
+        return BoxEHVI(front, reference, floor)
+    return RayEHVI(front, reference, floor, rng)

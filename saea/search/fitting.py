@@ -1,0 +1,100 @@
+"""Fitting the surrogates: to which evaluations, and when their hyperparameters are tuned."""
+
+import numpy as np
+
+from saea.problem.variables import Indices
+from saea.search.archive import Archive
+from saea.search.state import ModelState
+from saea.search.surrogates import Surrogates, TrainingSet
+from saea.surrogate import crash
+from saea.surrogate.gates import MIN_DESIGNS, validation_error
+from saea.surrogate.gp import GaussianProcess
+from saea.surrogate.tuning import COLD_STEPS, WARM_STEPS, Hyperparameters, improve, tune
+
+MAX_FITTED = 400  # designs in one model; a fit costs their cube
+MAX_TUNED = 200  # designs that the hyperparameters are tuned on
+EXACT = 1e-9  # a model with a smaller leave-one-out error needs no more tuning
+RETUNE = 4000  # a tuning on n designs lasts for n^2 / RETUNE more: late ones change little
+MAX_GROWTH = 0.15  # but for no more than this share of n
+RESTART = 1.5  # growth after which a tuning starts afresh, transform and all
+_LATEST = 0.1  # share of a limited training set kept for the latest designs, lest they repeat
+_BEST = 0.5  # and for the best
+_GOLDEN = 0.6180339887498949  # its multiples, modulo 1, spread evenly
+
+
+def fit_to_archive(archive: Archive, ranked: Indices, state: ModelState) -> Surrogates | None:
+    """Models of all that is known; None if that is too little. `ranked` has the best rows first."""
+    data = TrainingSet(archive, training_rows(archive, ranked, MAX_FITTED))
+    if not data.enough:
+        return None
+    due = tuning_is_due(archive, state)
+    if due:
+        retune(data, training_rows(archive, ranked, MAX_TUNED), state)
+    return fit(data, state, fit_crashes(data, state, due))
+
+
+def training_rows(archive: Archive, ranked: Indices, most: int) -> Indices:
+    """Every finished row or, of too many, the latest, the best and an even draw of the rest."""
+    rows = np.flatnonzero(archive.finished)
+    if len(rows) <= most:
+        return rows
+    drawn = rows[np.argsort(archive.ids[rows] * _GOLDEN % 1)]
+    wanted = np.concatenate([rows[-int(_LATEST * most) :], ranked[: int(_BEST * most)], drawn])
+    firsts = np.sort(np.unique(wanted, return_index=True)[1])
+    return np.sort(wanted[firsts[:most]])
+
+
+def tuning_is_due(archive: Archive, state: ModelState) -> bool:
+    lasts = max(state.tuned_at * min(state.tuned_at / RETUNE, MAX_GROWTH), 2)
+    return not state.tuned_at <= archive.finished.sum() < state.tuned_at + lasts
+
+
+def retune(data: TrainingSet, rows: Indices, state: ModelState) -> None:
+    """Tune the hyperparameters in `state` on `rows`, which are some of the training set's."""
+    state.tuned_at = int(data.archive.finished.sum())
+    afresh = not state.restarted_at <= state.tuned_at < RESTART * state.restarted_at
+    if afresh:
+        state.restarted_at = state.tuned_at
+    tuned = []
+    for i, j in enumerate(data.modelled):
+        last = state.hyperparameters[i] if state.hyperparameters else None
+        use = data.known[j] & np.isin(data.rows, rows)
+        if use.sum() < MIN_DESIGNS:
+            use = data.known[j]
+        if last and state.errors[i] < EXACT:
+            tuned.append(last)
+        else:
+            tuned.append(tune(data.U[use], data.Y[use, j], last, afresh))
+    state.hyperparameters = tuned
+
+
+def fit(data: TrainingSet, state: ModelState, crashes: GaussianProcess | None = None) -> Surrogates:
+    """Models with the hyperparameters in `state`, where their errors are noted."""
+    gps = tuple(
+        GaussianProcess.fit(data.U[data.known[j]], data.Y[data.known[j], j], hyperparameters)
+        for j, hyperparameters in zip(data.modelled, state.hyperparameters, strict=True)
+    )
+    state.errors = [validation_error(gp.z, gp.leave_one_out()[0]) for gp in gps]
+    errors = np.zeros(data.Y.shape[1])
+    errors[data.modelled] = state.errors
+    return Surrogates(data, gps, crashes, errors)
+
+
+def fit_crashes(data: TrainingSet, state: ModelState, retuning: bool) -> GaussianProcess | None:
+    """The model of where the simulator fails, if it ever has. It goes on from the last one."""
+    failed, ids = data.archive.crashed[data.rows], data.archive.ids[data.rows]
+    if not failed.any():
+        return None
+    U, last = data.U, state.crash
+    sites, site_ids = crash.first_sites(failed), np.where(failed, -1 - ids, ids)
+    _, now, before = np.intersect1d(site_ids, state.site_ids, return_indices=True)
+    sites[now] = state.sites[before]
+    hyperparameters = last or Hyperparameters.prior(U.shape[1])
+    sites = crash.refine(U, failed, sites, hyperparameters, rounds=3 if last else 8)
+    if retuning or not last:
+        values, variances = crash.site_values(sites)
+        steps = WARM_STEPS if last else COLD_STEPS
+        hyperparameters = improve(U, values, hyperparameters, steps, variances)[1]
+        sites = crash.refine(U, failed, sites, hyperparameters, rounds=3)
+    state.crash, state.sites, state.site_ids = hyperparameters, sites, site_ids.tolist()
+    return crash.site_model(U, sites, hyperparameters)

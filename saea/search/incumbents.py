@@ -1,0 +1,82 @@
+"""The best evaluations so far, and the box in which hypervolume is counted over them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from saea.problem.assessment import nondominated, spread
+from saea.problem.variables import Array, Indices, Mask
+from saea.search.archive import Archive
+from saea.search.ehvi import EHVI, ehvi_over
+
+ELITE = 3  # designs that the search starts from, at least
+MARGIN = 0.25  # of the front's extent, from its worst values to the reference; less stunts its ends
+ALPHA = 0.01  # the least gain per unit lost that counts as a trade-off
+FLOOR_REPEATS = 3  # a lowest value met this often is taken as the lowest possible
+
+
+def alpha_mixed(F: Array) -> Array:
+    """Scaled objectives for alpha-dominance: a tiny gain no longer makes up for a large loss."""
+    return F + ALPHA * (F.sum(axis=1, keepdims=True) - F)
+
+
+def core(front: Array) -> Mask:
+    """The points of a front that stay on it under alpha-dominance."""
+    if not len(front):
+        return np.zeros(0, dtype=bool)
+    return nondominated(alpha_mixed((front - front.min(axis=0)) / (np.ptp(front, axis=0) + 1e-300)))
+
+
+@dataclass(frozen=True)
+class ReferenceBox:
+    """A front to improve on. Hypervolume is counted from `floor` up to `reference`."""
+
+    front: Array
+    ideal: Array
+    extent: Array
+    reference: Array
+    floor: Array
+
+    def scaled(self, F: Array) -> Array:
+        return (F - self.ideal) / self.extent
+
+    def ehvi(self, fantasies: Array, rng: np.random.Generator) -> EHVI:
+        """Over the front and `fantasies`, the objectives believed of pending designs."""
+        front = np.vstack([self.front, fantasies])
+        if len(fantasies):
+            front = front[nondominated(front)]
+        reference, floor = self.scaled(self.reference), self.scaled(self.floor)
+        return ehvi_over(self.scaled(front), reference, floor, rng)
+
+
+class Incumbents:
+    """From `Y`, the archive's responses less their noise, and `Archive.ranked`."""
+
+    def __init__(self, archive: Archive, Y: Array, ranked: Indices, violation: Array) -> None:
+        self.F = Y[:, : archive.responses.m]
+        self._seen = self.F[archive.complete]
+        feasible = ranked[violation <= 0]
+        self.front = feasible[nondominated(self.F[feasible])]  # rows
+        best = self.front[core(self.F[self.front])]
+        elite = np.append(best, ranked[~np.isin(ranked, self.front)])[: max(len(best), ELITE)]
+        X = np.clip(archive.X, 0, 1)
+        self.ranked = X[ranked]  # designs, in NSGA-II's order
+        # The designs of the front's core; with the next best, if it is small.
+        self.elite: Array = X[elite] if len(elite) else X[archive.complete]
+
+    def box(self, wide: bool, floors: bool = True) -> ReferenceBox:
+        """A `wide` box reaches to the worst values seen."""
+        front, seen = self.F[self.front], self._seen
+        m, lowest, deviation = seen.shape[1], seen.min(axis=0), spread(seen)
+        if not len(front):
+            far = seen.max(axis=0) + 3 * deviation
+            return ReferenceBox(front, lowest, deviation, far, np.full(m, -np.inf))
+        best = front[core(front)]
+        few, worst = len(best) <= m, best.max(axis=0)  # a few points say little of the extent
+        extent = np.maximum(np.ptp(best, axis=0), (0.3 if few else 0.02) * deviation)
+        reference = worst + MARGIN * extent * (3 if few else 1)
+        if wide:
+            reference = np.maximum(np.maximum(reference, worst + extent), seen.max(axis=0))
+        repeats = (seen - lowest <= 1e-4 * deviation).sum(axis=0)
+        floor = np.where(floors & (repeats >= FLOOR_REPEATS) & (lowest < worst), lowest, -np.inf)
+        return ReferenceBox(front, best.min(axis=0), extent, reference, floor)

@@ -1,0 +1,113 @@
+"""Gaussian process regression (Rasmussen and Williams, 2006). Symbols are those of `kernel`.
+
+With K = k(U, U) + noise I = L L' and alpha = K^-1 z, the posterior of z at u has
+
+    mean      k(u, U) alpha                      (eq. 2.25)
+    variance  k(u, u) - |L^-1 k(U, u)|^2         (eq. 2.26)
+
+The mean is an RBF model with a polynomial tail. A model's `transform` leads from z back to y.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from saea.problem.variables import Array
+from saea.surrogate import kernel
+from saea.surrogate.kernel import Basis, Covariance
+from saea.surrogate.transform import Transform
+from saea.surrogate.tuning import Hyperparameters, inverse_factor
+
+_BLOCK = 30_000  # kernel values computed at once; more fall out of the processor's cache
+
+
+@dataclass(frozen=True)
+class GaussianProcess:
+    U: Array
+    y: Array
+    hyperparameters: Hyperparameters
+    cov: Covariance
+    basis: Basis
+    transform: Transform
+    z: Array
+    factor: Array  # L^-1
+    alpha: Array
+
+    @classmethod
+    def fit(
+        cls, U: Array, y: Array, hyperparameters: Hyperparameters, noise: Array | None = None
+    ) -> "GaussianProcess":
+        """O(n^3). With `noise`, `y` holds values of z itself, each with that variance."""
+        cov = Covariance.of(hyperparameters.theta)
+        basis, transform = Basis.of(U, cov), hyperparameters.transform(y)
+        if noise is None:
+            z = transform.forward(y) if np.ptp(y) else np.zeros(len(y))
+            factor = inverse_factor(basis.gram, cov.noise)
+        else:
+            z, factor = y, inverse_factor(basis.gram, cov.noise + noise)
+        return cls(U, y, hyperparameters, cov, basis, transform, z, factor, (factor @ z) @ factor)
+
+    def conditioned_on(self, U: Array, y: Array) -> "GaussianProcess":
+        """A new model with the same hyperparameters, which has also seen `y` at `U`."""
+        return self.fit(np.vstack([self.U, U]), np.append(self.y, y), self.hyperparameters)
+
+    def leave_one_out(self) -> tuple[Array, Array]:
+        """From the others: mean z_i - alpha_i v_i, variance v_i = 1 / (K^-1)_ii (eq. 5.12)."""
+        variance = 1 / np.vecdot(self.factor.T, self.factor.T)
+        return self.z - self.alpha * variance, variance
+
+    def smoothed(self) -> Array:
+        """The posterior mean at the model's own designs, as values of y."""
+        return self.transform.inverse(self.z - self.alpha * self.cov.noise)
+
+
+class GPStack:
+    """Several models, stacked so that a prediction by all costs few NumPy calls.
+
+    Results have a row per model. GPStack with fewer designs are padded with zeros.
+    """
+
+    def __init__(self, models: Sequence[GaussianProcess]) -> None:
+        covs = [one.cov for one in models]
+        self._warps = np.array([one.warps for one in covs])[:, None]
+        self._scales = np.array([one.inverse_scales for one in covs])[:, None]
+        self._tail = np.array([one.tail.ravel() for one in covs])[:, :, None]
+        self._radial = np.array([one.radial for one in covs])[:, None]
+        self.noise = np.array([one.noise for one in covs])[:, None]
+        self._floor = 1e-14 * (1 + self._radial + self._tail.sum(axis=1))
+        rows = np.array([one.transform for one in models])  # a transform is a tuple of numbers
+        self.transform = Transform(*rows.T[..., None])
+        r, n, d = len(models), max(len(one.z) for one in models), self._warps.shape[2]
+        self._centres, self._factor = np.zeros((r, d + 2, n)), np.zeros((r, n, n))
+        self._terms, self._alpha = np.zeros((r, self._tail.shape[1], n)), np.zeros((r, n, 1))
+        for j, one in enumerate(models):
+            size = len(one.z)
+            self._centres[j, :, :size] = kernel.right(one.basis.Z)
+            self._factor[j, :size, :size] = one.factor.T * one.cov.radial
+            self._terms[j, :, :size] = one.basis.terms.T * (self._tail[j] / one.cov.radial)
+            self._alpha[j, :size, 0] = one.alpha * one.cov.radial
+        self._weights = self._terms @ self._alpha
+        self._level = self._alpha.sum(axis=1) / self._radial
+
+    def predict(self, U: Array, with_variance: bool = True) -> Array:
+        """The mean of z and, if asked for, its variance without noise: (2, models, len(U))."""
+        r, n, _ = self._alpha.shape
+        out = np.zeros((2, r, len(U)))
+        rows = max(_BLOCK // n, 64)
+        models = max(_BLOCK // (n * max(min(rows, len(U)), 1)), 1)
+        for i in range(0, len(U), rows):
+            for j in range(0, r, models):
+                at = slice(j, j + models)
+                W = kernel.warp(U[i : i + rows], self._warps[at])
+                terms = kernel.flat(kernel.chebyshev(W))
+                K = kernel.matern(kernel.left((W - 0.5) * self._scales[at]) @ self._centres[at])[0]
+                mean = K @ self._alpha[at] + terms @ self._weights[at]
+                out[0, at, i : i + rows] = mean[..., 0] + self._level[at]
+                if with_variance:  # K becomes k(u, U) / radial, and V is L^-1 k(U, u)
+                    K += terms @ self._terms[at]
+                    K += 1 / self._radial[at, None]
+                    V = K @ self._factor[at]
+                    prior = ((terms * terms) @ self._tail[at])[..., 0] + (1 + self._radial[at])
+                    out[1, at, i : i + rows] = np.maximum(prior - np.vecdot(V, V), self._floor[at])
+        return out
