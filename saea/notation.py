@@ -30,10 +30,14 @@ def _tidy(text: str) -> str:
     return (text if text.isascii() else text.translate(_ASCII)).strip()
 
 
+def _to_float(text: str) -> float:
+    return float(text.replace("d", "e").replace("D", "e"))
+
+
 def plain_number(text: str) -> float | None:
     """A number as programs print it, with a point and no thousands marks; otherwise None."""
     text = _tidy(text)
-    return float(text.lower().replace("d", "e")) if _PLAIN.fullmatch(text) else None
+    return _to_float(text) if _PLAIN.fullmatch(text) else None
 
 
 def _with_mark(text: str, mark: str) -> float | None:
@@ -61,8 +65,8 @@ def read_number(text: str, mark: str | None = None, likely: str | None = None) -
                 "decimal='.' or decimal=',')"
             )
         return _with_mark(text, mark or shown)
-    if _WHOLE.fullmatch(text):
-        return int(text)
+    if _PLAIN.fullmatch(text):
+        return int(text) if "." not in text and _WHOLE.fullmatch(text) else _to_float(text)
     number = _with_mark(text, ".")
     return _with_mark(text, ",") if number is None else number
 

@@ -89,7 +89,8 @@ def changes_of(sheet: Sheet, planned: Plan, before: dict[int, Evaluation]) -> Ch
     paired = planned.pairs.values()
     changed = [run for run in paired if run != before[run.id]]
     waiting = {run.id for run in paired if run.status == Status.PENDING}
-    told = [run for run in changed if before[run.id].status == Status.PENDING != run.status]
+    finished = [run for run in changed if run.id not in waiting]
+    told = [run for run in finished if before[run.id].status == Status.PENDING]
     added = [run for run in new if run.added]
     notes = sheet.notes
     if outside:

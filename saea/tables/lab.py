@@ -13,7 +13,7 @@ from saea.tables.exporting import write_columns
 from saea.tables.importing import Changes, changes_of
 from saea.tables.layout import output_titles
 from saea.tables.merging import corrected, plan
-from saea.tables.rounding import could_be_rounded, is_negligible, same
+from saea.tables.rounding import could_be_rounded, is_negligible, same, same_design
 from saea.tables.rows import Sheet, SheetRow
 from saea.text import listing, show
 
@@ -91,8 +91,7 @@ def _identify(sheet: Sheet, runs: dict[int, Evaluation], *, as_run: bool) -> Non
         alike = others
         for name, value in row.design.items():
             alike = [r for r in alike if could_be_rounded(value, r.design[name], variables[name])]
-        exact = [r for r in alike if all(same(x, r.design[name]) for name, x in row.design.items())]
-        alike = exact or alike
+        alike = [run for run in alike if same_design(row.design, run.design)] or alike
         waiting = [run for run in alike if run.status == Status.PENDING]
         ids = [run.id for run in (waiting if waiting or has_ids else alike)]
         if len(ids) == 1:

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field, replace
 
 from saea.problem.problem import Problem
 from saea.record import Cause, Design, Evaluation, Failure, Status
-from saea.tables.rounding import is_number, same
+from saea.tables.rounding import is_number, same, same_design
 from saea.tables.rows import Sheet, SheetRow
 
 _OPEN = (Cause.MISSING, Cause.INVALID)  # failures that are judged again as outputs come in
@@ -37,12 +37,17 @@ def plan(sheet: Sheet, runs: Collection[Evaluation]) -> Plan:
     for row in sheet.rows:
         rows_at[_coarse(sheet.problem, row.design)].append(row)
 
-    result, left = Plan(), set()
+    result = Plan()
+    left: set[SheetRow] = set()
     for design, rows in rows_at.items():
         rest = _pair(sheet, rows, runs_at[design], result.pairs) if runs_at[design] else rows
-        measured = [row for row in rest if row.was_run]
+        left.update(row for row in rest if row.was_run)
         # A design without results is queued once, and only if it was never tried.
-        left.update(measured if measured or runs_at[design] else rest[:1])
+        tried = [run.design for run in runs_at[design]] + [r.design for r in rest if r.was_run]
+        for row in rest:
+            if not row.was_run and not any(same_design(row.design, other) for other in tried):
+                left.add(row)
+                tried.append(row.design)
     taken = {run.id for run in result.pairs.values()}
     for row in [row for row in sheet.rows if row in left]:
         if row.run and row.run.id not in taken:
@@ -70,15 +75,15 @@ def _pair(
     """Add the pairs at one design to `pairs`. Returns the other rows that say something new."""
     free = {run.id: run for run in runs}
     named = {row.run.id for row in rows if row.run}
+    columns = {name for run in runs for name in run.outputs}
     candidates, repeats = [], set()
     for row in rows:
         told = judged(sheet.problem, row, waiting=True)
         # Nothing beats a complete copy, and taking it at once keeps the usual case linear in time.
+        given = row.outputs.keys() & columns
         for run in [row.run] if row.run else free.values():
             available = run.id in free and (row.run or run.id not in named)
-            alike = (
-                run.outputs.keys() == row.outputs.keys() and run.status == told.status == Status.OK
-            )
+            alike = run.outputs.keys() == given and run.status == told.status == Status.OK
             if available and alike and not _contradicts(sheet, row, told, run):
                 pairs[row] = _filled(sheet, row, told, free.pop(run.id))
                 break
@@ -113,7 +118,7 @@ def _contradicts(sheet: Sheet, row: SheetRow, told: Evaluation, run: Evaluation)
     if not all(same(row.outputs[name], run.outputs[name]) for name in given & held):
         return True
     if not by_id:
-        if not all(same(value, run.design[name]) for name, value in row.design.items()):
+        if not same_design(row.design, run.design):
             return True
         # With no id to go by, other numbers must agree too, and one result must be in common.
         numbers = [(value, run.outputs.get(name)) for name, value in row.outputs.items()]
@@ -142,6 +147,8 @@ def _filled(sheet: Sheet, row: SheetRow, told: Evaluation, run: Evaluation) -> E
         row = replace(row, outputs=outputs)
         if not waiting and row.reason == run.reason:  # the old verdict, repeated in an export
             row.status, row.reason = None, ""
+        if row.status == Status.PENDING:  # which a finished run does not become again
+            row.status = None
         return corrected(sheet.problem, row, run)
     reason = run.reason or (row.reason if told.status == run.status else "")
     return replace(run, outputs=outputs, reason=reason)
@@ -177,7 +184,9 @@ def judged(problem: Problem, row: SheetRow, *, waiting: bool = False) -> Evaluat
 def _fault(problem: Problem, row: SheetRow) -> Failure | None:
     """As `Problem.fault`, but a bad value says more than a missing one."""
     fault = problem.fault(row.design, row.outputs)
-    for name in problem.outputs if fault else ():
+    if fault is None:
+        return None
+    for name in problem.outputs:
         value = row.outputs.get(name)
         if isinstance(value, float) and not math.isfinite(value):
             return Failure(Cause.INVALID, f"{name} is {value!r}")

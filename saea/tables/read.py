@@ -60,10 +60,8 @@ def read_table(path: Path, names: Sequence[str], sheet: str | None = None) -> Ta
 
 
 def _titles(cells: Iterable[Any]) -> list[str]:
-    return [
-        cell if isinstance(cell, Text) else "" if cell is None else str(cell).strip()
-        for cell in cells
-    ]
+    filled = ("" if cell is None else cell for cell in cells)
+    return [cell if isinstance(cell, Text) else str(cell).strip() for cell in filled]
 
 
 def _find_header(rows: Rows, names: Sequence[str]) -> tuple[int, int]:
@@ -142,7 +140,7 @@ def _read_text(name: str, data: bytes, names: Sequence[str]) -> Table:
         raise _no_header(name, _split(name, lines, ",", 0, trial=True), names)
 
     (_, titles), *rows = _split(name, lines, separator, start, trial=False)
-    if separator == " " and titles[0] in "#%":
+    if separator == " " and titles[0] in ("", "#", "%"):
         del titles[0]
     header = _titles(titles)
     body = _body(rows, header)
@@ -187,7 +185,10 @@ def _load_sheets(data: bytes, *, computed: bool) -> dict[str, list[list[Any]]]:
     return sheets
 
 
-def _value(cell: Any) -> Any:
+def _value(cell: Any, computed: Any) -> Any:
+    # A formula that no spreadsheet has worked out is no empty cell: its text stays.
+    if computed.value is not None or computed.data_type == "str":
+        cell = computed
     if not isinstance(cell.value, str) and cell.data_type != "inlineStr":
         return cell.value
     from openpyxl.utils.escape import unescape
@@ -199,27 +200,16 @@ def _value(cell: Any) -> Any:
 def _read_workbook(name: str, data: bytes, names: Sequence[str], wanted: str | None) -> Table:
     try:
         sheets = _load_sheets(data, computed=False)
-        formulas = [
-            (title, i, j)
-            for title, rows in sheets.items()
-            for i, row in enumerate(rows)
-            for j, cell in enumerate(row)
-            if cell.data_type == "f"
-        ]
-        computed = _load_sheets(data, computed=True) if formulas else {}
+        cells = (cell for rows in sheets.values() for row in rows for cell in row)
+        has_formulas = any(cell.data_type == "f" for cell in cells)
+        computed = _load_sheets(data, computed=True) if has_formulas else sheets
     except Exception as error:  # zipfile, the XML parser and openpyxl each raise their own
         raise InputError(
             f"{name} is damaged or is not an .xlsx workbook ({error}). Save it as .xlsx or CSV."
         ) from None
-    for title, i, j in formulas:
-        cell = computed[title][i][j]
-        # A formula that no spreadsheet has worked out is no empty cell: its text stays.
-        if cell.value is not None or cell.data_type == "str":
-            sheets[title][i][j] = cell
-
     tables = {
         title: [
-            (number, [_value(cell) for cell in row])
+            (number, list(map(_value, row, computed[title][number - 1])))
             for number, row in enumerate(rows, 1)
             if any(cell.value is not None for cell in row)
         ]
@@ -241,5 +231,6 @@ def _read_workbook(name: str, data: bytes, names: Sequence[str], wanted: str | N
     (_, titles), *rows = tables[title][found[title][1] :]
     width = max((len(cells) for _, cells in rows), default=0)
     header = _titles(titles) + [""] * (width - len(titles))
-    more = formulas or found[title][1] or any(tables[other] for other in tables if other != title)
-    return Table(name, header, _body(rows, header), has_more=bool(more))
+    other_sheets = any(tables[other] for other in tables if other != title)
+    more = has_formulas or other_sheets or found[title][1] > 0
+    return Table(name, header, _body(rows, header), has_more=more)

@@ -1,12 +1,13 @@
 """Tell a number that a spreadsheet rounded from one that a person changed."""
 
 import math
-from collections import Counter
 from collections.abc import Mapping
 from decimal import Decimal
+from functools import cache
 from typing import Any, TypeVar
 
 from saea.problem.variables import Choice, Variable
+from saea.record import Design
 
 # What reading and writing as text may cost a float, in pandas or with Excel's 15 digits.
 NOISE = 1e-11
@@ -21,6 +22,10 @@ def same(a: Any, b: Any) -> bool:
     if a == b or (a != a and b != b):
         return True
     return is_number(a) and is_number(b) and math.isclose(a, b, rel_tol=NOISE)
+
+
+def same_design(a: Design, b: Design) -> bool:
+    return a == b or all(same(value, b[name]) for name, value in a.items())
 
 
 def is_number(value: Any) -> bool:
@@ -66,32 +71,30 @@ def changed_cells(
     A format applies to a whole column. So 3 for 2.537 is a rounding among other whole numbers, but
     a change beside 4.128. A column with only one rounded cell is held against the whole table.
     """
-    if all(shown == true for shown, true in rows.values()):
-        return {}
-    cells = [
-        (key, name, value, true[name])
-        for key, (shown, true) in rows.items()
-        for name, value in shown.items()
-        if name in true
-    ]
-    doubtful = [
-        (key, name, shown, true)
-        for key, name, shown, true in cells
-        if not is_negligible(shown, true, variables.get(name))
-    ]
-    finest: dict[str | None, tuple[int, int]] = {}  # places and digits, by column; None is all
-    rounded: Counter[str] = Counter()
-    for _, name, shown, true in cells if doubtful else ():
-        if is_number(shown) and could_be_rounded(shown, true, variables.get(name)):
-            places, digits = _digits(shown)
-            rounded[name] += not same(shown, true)
-            for scope in (name, None):
-                most_places, most_digits = finest.get(scope, (0, 0))
-                finest[scope] = max(most_places, places), max(most_digits, digits)
+
+    @cache
+    def finest_format(column: str | None) -> tuple[int, int]:
+        """The most places and digits in a column or, for None, in the table."""
+        numbers = [
+            (shown[name], true[name])
+            for shown, true in rows.values()
+            for name in ([column] if column else shown)
+            if is_number(shown.get(name))
+            and could_be_rounded(shown[name], true.get(name), variables.get(name))
+        ]
+        if column and sum(not same(shown, true) for shown, true in numbers) < 2:
+            return finest_format(None)
+        places, digits = zip(*(_digits(shown) for shown, _ in numbers), strict=True)
+        return max(places), max(digits)
+
     changed: dict[Key, list[str]] = {}
-    for key, name, shown, true in doubtful:
-        scope = name if rounded[name] > 1 else None
-        possible = could_be_rounded(shown, true, variables.get(name))
-        if not (possible and _within(shown, true, *finest[scope])):
-            changed.setdefault(key, []).append(name)
+    for key, (shown, true) in rows.items():
+        if shown == true:
+            continue  # the usual case
+        for name, value in shown.items():
+            if name not in true or is_negligible(value, true[name], variables.get(name)):
+                continue
+            possible = could_be_rounded(value, true[name], variables.get(name))
+            if not (possible and _within(value, true[name], *finest_format(name))):
+                changed.setdefault(key, []).append(name)
     return changed

@@ -112,9 +112,9 @@ class Sheet:
         retyped = changed_cells(results, {})
         for row, run in tied.items():
             row.run, row.design = run, run.design
-            for name in row.outputs.keys() & run.outputs.keys() if row.origin else ():
-                if name not in retyped.get(row, ()):
-                    row.outputs[name] = run.outputs[name]
+            if row.origin:
+                shared = row.outputs.keys() & run.outputs.keys()
+                row.outputs |= {n: run.outputs[n] for n in shared if n not in retyped.get(row, ())}
         return edited
 
     def refuse(self, faults: list[str], remedy: str = "") -> None:

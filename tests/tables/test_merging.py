@@ -75,6 +75,12 @@ def test_the_row_that_agrees_best_gets_the_run(rows):
     assert Counter(run.outputs.get("T") for run in runs) == {None: 1, 20: 1, 30: 1}
 
 
+def test_designs_that_differ_in_their_seventh_digit_are_all_queued():
+    problem = saea.Problem({"hertz": saea.Integer(1, 10**9)}, {"f": "min"})
+    rows = [{"hertz": 10**8 + step} for step in (0, 1, 2, 1)]
+    assert importing.add(rows, problem, [], None, None).summary.queued == 3
+
+
 def test_halves_with_no_result_in_common_are_joined_only_by_an_id():
     first, second = {"x": 1, "f": 1, "g": None}, {"x": 1, "f": None, "g": 2}
     assert [run.cause for run in imported([first], [second])] == [Cause.MISSING] * 2
