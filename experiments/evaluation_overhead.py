@@ -1,4 +1,4 @@
-"""What each kind of worker adds to a simulator that does nothing.
+"""What each cause of worker adds to a simulator that does nothing.
 
 Usage: python -m experiments.evaluation_overhead
 """
@@ -11,7 +11,9 @@ import pandas as pd
 
 import saea
 from experiments.publish import publish
-from saea.backends.workers import as_simulator, open_workers
+from saea.backends.backend import Job
+from saea.backends.opening import open_backend
+from saea.simulators.function import Function
 
 ROUNDS = 7
 DESIGN = {f"x{i}": 0.5 for i in range(10)}
@@ -22,21 +24,21 @@ def seconds_per_run(simulator, count, runs, warm=True):
     best = float("inf")
     with tempfile.TemporaryDirectory() as folder:
         for _ in range(ROUNDS):
-            workers = open_workers(simulator, count, folder=Path(folder, "runs"))
+            workers = open_backend(simulator, count, runs=Path(folder, "runs"))
             for timed in (False, True) if warm else (True,):
                 started = time.perf_counter()
                 for id in range(runs if timed else 1):
-                    workers.submit(id, DESIGN)
-                    [(_, outcome)] = workers.wait()
-                    workers.stored(id)
+                    workers.submit(Job(f"job-{id}", id, DESIGN))
+                    [(job, outcome)] = workers.wait()
+                    workers.release(job)
             best = min(best, (time.perf_counter() - started) / runs)
-            assert outcome.kind == "ok", outcome
+            assert outcome.cause is None, outcome
             workers.close()
     return best
 
 
 def main():
-    function = as_simulator(lambda design: {"f": 1.0, "g": 2.0})
+    function = Function(lambda design: {"f": 1.0, "g": 2.0})
     command = saea.Command(["echo", "f = 1"], PROBLEM, keep="none")
     with tempfile.TemporaryDirectory() as base:
         lines = "".join(f"{n}, 0.125, 0.25, 0.5\n" for n in range(400_000))

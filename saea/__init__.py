@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from saea import benchmark as benchmark
     from saea import ga as ga
+    from saea.api.command import Command as Command
     from saea.api.minimize import minimize as minimize
     from saea.api.result import Result as Result
     from saea.api.study import Study as Study
-    from saea.api.study import Trial as Trial
     from saea.api.study import load as load
-    from saea.coordinator.trouble import SetupError as SetupError
     from saea.errors import InputError as InputError
     from saea.errors import SaeaError as SaeaError
+    from saea.errors import SetupError as SetupError
     from saea.history.changes import StudyChanged as StudyChanged
     from saea.history.lock import StudyInUse as StudyInUse
     from saea.problem.problem import Objective as Objective
@@ -23,13 +23,13 @@ if TYPE_CHECKING:
     from saea.problem.variables import Integer as Integer
     from saea.problem.variables import Real as Real
     from saea.problem.variables import Sizes as Sizes
+    from saea.record import Trial as Trial
     from saea.search.settings import Settings as Settings
-    from saea.simulators.command import Command as Command
 
 # Names are imported on first use, so that the command line and worker processes start at once.
 _HOMES = {
-    "errors": ("InputError", "SaeaError"),
-    "simulators.command": ("Command",),
+    "errors": ("InputError", "SaeaError", "SetupError"),
+    "api.command": ("Command",),
     "problem.problem": ("Objective", "Problem"),
     "problem.variables": ("Binary", "Choice", "Integer", "Real", "Sizes"),
     "search.settings": ("Settings",),
@@ -37,8 +37,8 @@ _HOMES = {
     "history.changes": ("StudyChanged",),
     "api.minimize": ("minimize",),
     "api.result": ("Result",),
-    "api.study": ("Study", "Trial", "load"),
-    "coordinator.trouble": ("SetupError",),
+    "api.study": ("Study", "load"),
+    "record": ("Trial",),
 }
 _PACKAGES = ("benchmark", "ga")
 __all__ = [name for names in _HOMES.values() for name in names]

@@ -41,6 +41,51 @@ class Failure(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
+class Trial:
+    """A design to evaluate. `origin` says why it was chosen."""
+
+    id: int
+    design: Design
+    origin: str = ""
+
+
+class RunKey(NamedTuple):
+    """What a run measures. Of all the attempts with one key, only the latest counts."""
+
+    trial: int
+    case: str = ""
+    fidelity: str = ""
+
+
+class Run(NamedTuple):
+    """One attempt at a trial. `reason` is a line of saea's, `message` the solver's own words."""
+
+    trial: int
+    status: Status = Status.QUEUED
+    outputs: Outputs = {}  # noqa: RUF012  (a run's dicts are replaced, never changed)
+    seconds: float = 0.0
+    cause: Cause | None = None
+    reason: str = ""
+    message: str = ""
+    folder: str = ""
+    case: str = ""
+    fidelity: str = ""
+    cost: float = 1  # against the budget
+    added: bool = False  # an earlier result, from a table
+    excluded: str | None = None  # why the user retracted it
+    job: str = ""  # the name by which a backend finds the attempt again
+    function_values: dict[str, float] = {}  # noqa: RUF012  (of constraints that are functions)
+
+    @property
+    def key(self) -> RunKey:
+        return RunKey(self.trial, self.case, self.fidelity)
+
+    @property
+    def finished(self) -> bool:
+        return self.status in (Status.OK, Status.FAILED)
+
+
+@dataclass(frozen=True, slots=True)
 class Evaluation:
     """A trial and what came of it, in the user's names and units. A failure may have outputs."""
 

@@ -1,10 +1,9 @@
 """A small problem, and a simulator whose calls are counted and whose faults are scripted."""
 
 import time
-from contextlib import closing
 
 import saea
-from saea.history.store import Store
+from saea.history.history import History
 
 X = {"x": saea.Real(0, 1), "y": saea.Real(0, 1)}
 GOALS = {"cost": "min", "loss": "min"}
@@ -51,8 +50,7 @@ def statuses(result):
 
 
 def retired(path):
-    with closing(Store(path)) as store:
-        return store.retired()
+    return [(one.run, one.why) for one in History.read(path).retired]
 
 
 def until(condition, seconds=120):

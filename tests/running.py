@@ -7,8 +7,8 @@ import psutil
 import pytest
 
 import saea
-from saea.backends.workers import run_once
-from saea.simulators.command import Command
+from saea import Command
+from saea.backends.opening import run_once
 
 
 @pytest.fixture
@@ -80,15 +80,17 @@ def coordinator(tmp_path):
     def start(simulator, folder="runs"):
         import pickle
 
-        (tmp_path / "job.pickle").write_bytes(pickle.dumps((simulator, simulator.fingerprint())))
+        (tmp_path / "job.pickle").write_bytes(pickle.dumps(simulator))
         script = f"""
 import pickle
 from pathlib import Path
-from saea.backends.workers import open_workers
-simulator, fingerprint = pickle.loads(Path("job.pickle").read_bytes())
-type(simulator).fingerprint = lambda self: fingerprint
-workers = open_workers(simulator, 2, folder={f"Path({folder!r})" if folder else None})
-workers.submit(1, {{"x": 1.5}})
+from saea.backends.opening import open_backend, run_once
+from saea.backends.backend import Job
+from saea.simulators.function import Function
+from saea.record import Cause
+simulator = pickle.loads(Path("job.pickle").read_bytes())
+workers = open_backend(simulator, 2, runs={f"Path({folder!r})" if folder else None})
+workers.submit(Job("job-1", 1, {{"x": 1.5}}))
 workers.wait()
 input()
 """

@@ -9,7 +9,7 @@ import pytest
 from typer.testing import CliRunner
 
 import saea
-from saea.backends.workers import run_once
+from saea.backends.opening import run_once
 from saea.cli.main import app
 from saea.studyfile.reading import load_study_file
 
@@ -66,7 +66,7 @@ def test_the_amplifiers_deck_serves_a_study_of_fewer_variables(tmp_path):
         {"w_in": 5.0, "fingers": 1, "corner": "slow"},
     )
     changes = [{}, {"fingers": 4}, {"corner": "fast"}]
-    plain, *faster = (simulate(design | change)["ugbw_hz"] for change in changes)
+    plain, *faster = (run_once(simulate, design | change).outputs["ugbw_hz"] for change in changes)
     assert plain < min(faster)
 
 

@@ -3,6 +3,7 @@
 import signal
 from collections.abc import Mapping
 from contextlib import suppress
+from copy import copy
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -10,16 +11,18 @@ import numpy as np
 
 from saea.api.result import Result
 from saea.api.study import PathLike, Study
-from saea.backends.workers import as_simulator
-from saea.coordinator.loop import NO_BUDGET, Loop
+from saea.backends.backend import Simulator
+from saea.coordinator.loop import NO_BUDGET, Coordinator
 from saea.coordinator.options import Options
-from saea.coordinator.terminal import notify
-from saea.coordinator.trouble import SetupError
-from saea.errors import InputError
+from saea.coordinator.progress import notify
+from saea.durations import seconds
+from saea.errors import InputError, SetupError
 from saea.history.changes import OnChange
 from saea.problem import adapters
 from saea.problem.problem import Problem
 from saea.search.settings import Settings
+from saea.simulators.function import Function
+from saea.simulators.program import Program
 from saea.text import count
 
 _FORMS = (
@@ -58,25 +61,38 @@ def minimize(
     function from an array to `n_obj` objectives and `n_constr` constraints, with `bounds`; or a
     pymoo problem.
 
-    budget: the study's total, failed runs included. On a stored study, a larger one extends it.
-    seed, method, settings, previous, on_change: as for `Study`. The method is "saea" (the
-        default), "saea-classic" or "nsga2".
-    initial: designs to run first, or earlier results: dicts, an array, a DataFrame or a file.
-    path: the study's file. The same call resumes it.
-    workers, executor: how many runs at once, and a concurrent.futures.Executor or Dask client.
-    batch: wait for each round of runs, so that a parallel study repeats exactly. True takes
-        rounds of `workers`; a number gives their size.
-    timeout: seconds after which one run is ended and has failed.
-    retries: how often to repeat a failed run before blaming its design.
-    patience: how many failures in a row cast doubt on the set-up; by default, an unlikely number.
-    max_time: seconds, or text such as "8h", after which no new run starts.
-    progress: by default, a bar for a long run on a terminal. True also writes lines to a log.
+    Args:
+        budget: The study's total, failed runs included. On a stored study, a larger one extends it.
+        seed: The same seed gives the same designs. By default one is drawn, and stored.
+        method: "saea" (the default), "saea-classic" or "nsga2".
+        settings: A `Settings`, or a dict of its fields.
+        initial: Designs to run first, or earlier results: dicts, an array, a DataFrame or a file.
+        path: The study's file. The same call resumes it.
+        previous: The value that each new variable had in the stored runs.
+        on_change: "keep" or "set-aside" the stored results if the simulator has changed.
+        workers: How many runs at once.
+        executor: A concurrent.futures.Executor or a Dask client to run them on.
+        batch: Wait for each round of runs, so that a parallel study repeats exactly. True takes
+            rounds of `workers`; a number gives their size.
+        timeout: Seconds after which one run is ended and has failed.
+        retries: How often to repeat a failed run before blaming its design.
+        patience: How many failures in a row cast doubt on the set-up.
+        max_time: Seconds, or text such as "8h", after which no new run starts.
+        progress: By default, a bar for a long run on a terminal. True also writes lines to a log.
 
     Raises SetupError if the simulator cannot work. On Ctrl-C, returns what there is if there is
     no `path`, and otherwise raises KeyboardInterrupt. Either exception has the `result` so far.
+
+    Example:
+        >>> import saea
+        >>> def fun(x):
+        ...     return x[0], (1 - x[0]) ** 2 + x[1]
+        >>> result = saea.minimize(fun, bounds=[(0, 1)] * 2, n_obj=2, budget=12, seed=1)
+        >>> len(result.evaluations)
+        12
     """
     simulate, problem = _form(fun, problem, bounds, n_obj, n_constr)
-    simulator = as_simulator(simulate, timeout)
+    simulator = _simulator(simulate, seconds(timeout, "timeout"))
     if budget is None and not (path and Path(path).expanduser().exists()):
         raise InputError(NO_BUDGET)
     options = Options(workers, executor, batch, retries, max_time, patience, progress)
@@ -94,19 +110,19 @@ def minimize(
         if initial is not None:
             for note in study.add(_table(initial, problem)).notes:
                 notify(note)
-        loop = Loop(study, simulator, options)
+        coordinator = Coordinator(study.history, simulator, options, None)
         try:
-            loop.run(simulate.many if adapters.is_pymoo(fun) else None)
-            _report_end(study, loop)
+            coordinator.run(simulate.many if adapters.is_pymoo(fun) else None)
+            _report_end(study, coordinator)
         except BaseException as error:
             if isinstance(error, SetupError):
-                way_on = _way_on(study, loop, "Once it is mended, go on", "error.result")
+                way_on = _way_on(study, coordinator, "Once it is mended, go on", "error.result")
                 error.args = (f"{error}\n{way_on}",)
             with suppress(AttributeError):
                 error.result = study.result()  # type: ignore[attr-defined]
             raise
         result = study.result()
-        result.interrupted = loop.signal is not None
+        result.interrupted = coordinator.signal is not None
         return result
 
 
@@ -121,6 +137,18 @@ def _form(fun: Any, problem: Any, bounds: Any, n_obj: Any, n_constr: Any) -> tup
             raise InputError("give n_obj: how many of the values that fun returns are objectives")
         return adapters.from_arrays(fun, bounds, n_obj, n_constr)
     raise InputError(f"these arguments fit none of the three forms: {_FORMS}")
+
+
+def _simulator(simulate: Any, timeout: float | None) -> Simulator:
+    if isinstance(simulate, Program):
+        program = copy(simulate)
+        program.timeout = timeout or program.timeout
+        return program
+    if not callable(simulate):
+        raise InputError(
+            f"The simulator must be a function of one design or a saea.Command, not {simulate!r}."
+        )
+    return Function(simulate, timeout)
 
 
 def _table(initial: Any, problem: Problem) -> Any:
@@ -140,25 +168,25 @@ def _table(initial: Any, problem: Problem) -> Any:
     return [dict(zip(problem.variables, row, strict=True)) for row in rows.tolist()]
 
 
-def _report_end(study: Study, loop: Loop) -> None:
+def _report_end(study: Study, coordinator: Coordinator) -> None:
     """Say why a study ended short of its budget, and pass a signal on."""
-    ledger = study.ledger
-    if loop.signal == signal.SIGTERM and ledger.done:
-        loop.keep_recovery()  # the process is about to end
-    if loop.signal or ledger.done < ledger.meta["budget"]:
-        way_on = "" if loop.exhausted else f" {_way_on(study, loop, 'Go on')}"
-        notify(f"{ledger.meta['stopped']} {ledger.done} of {ledger.meta['budget']} done.{way_on}")
-    if loop.signal == signal.SIGTERM:
+    history, budget = study.history, study.history.setup.budget
+    if coordinator.signal == signal.SIGTERM and history.done:
+        coordinator.keep_recovery()  # the process is about to end
+    if coordinator.signal or history.done < (budget or 0):
+        way_on = "" if coordinator.exhausted else f" {_way_on(study, coordinator, 'Go on')}"
+        notify(f"{history.progress.stopped} {history.done} of {budget} done.{way_on}")
+    if coordinator.signal == signal.SIGTERM:
         raise SystemExit(128 + signal.SIGTERM)
-    if loop.signal and study.path:
+    if coordinator.signal and study.path:
         raise KeyboardInterrupt
 
 
-def _way_on(study: Study, loop: Loop, go_on: str, result: str = "result") -> str:
+def _way_on(study: Study, coordinator: Coordinator, go_on: str, result: str = "result") -> str:
     if study.path:
         return f"{go_on} with the same call; the results are in {study.path}."
-    if loop.recovery:
-        return f"{go_on} by adding path={str(loop.recovery)!r} to the call."
-    if not study.ledger.done:
+    if coordinator.recovery:
+        return f"{go_on} by adding path={str(coordinator.recovery)!r} to the call."
+    if not study.history.done:
         return f"{go_on} with the same call."
     return f"{go_on} with initial={result}.evaluations and the rest of the budget."

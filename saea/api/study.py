@@ -5,24 +5,25 @@ import secrets
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, fields, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, get_args
 
 from saea.api.result import Result
 from saea.checks import whole
 from saea.coordinator.options import search_options
-from saea.coordinator.proposer import Proposer
-from saea.coordinator.terminal import notify
+from saea.coordinator.progress import notify
+from saea.coordinator.proposer import Proposer, stored_settings
 from saea.errors import InputError, SaeaError
-from saea.history.changes import OnChange, carry_over, forget_search
-from saea.history.history import Ledger
-from saea.history.lock import Writer
+from saea.history.changes import OnChange, adopt, carry_over
+from saea.history.contents import Contents, Retirement, Setup
+from saea.history.history import History
 from saea.history.store import Store
+from saea.problem.evaluation import evaluate, judge
 from saea.problem.problem import Problem
-from saea.record import Design, Evaluation, Refit
+from saea.record import Cause, Evaluation, Run, RunKey, Status, Trial
 from saea.search.settings import Settings
-from saea.simulators.outcome import plain
+from saea.simulators.plain import plain
 
 if TYPE_CHECKING:
     from saea.tables.importing import Summary
@@ -30,23 +31,27 @@ if TYPE_CHECKING:
 PathLike = str | os.PathLike[str]
 
 
-@dataclass(frozen=True)
-class Trial:
-    """A design to evaluate. `origin` says why it was chosen."""
-
-    id: int
-    design: Design
-    origin: str = ""
-
-
 class Study:
     """Ask for designs and tell their results. With `path`, each step is stored as it happens.
 
-    An existing file is resumed, and what is left at None keeps its stored value. A new study
-    uses the method "saea" and draws a seed. `budget` is a hint: it sizes and paces the search.
-    `previous` gives the value that each new variable had in the stored runs. `fingerprint` names
-    the parts of the simulator and their versions; if it differs from the stored one, `on_change`
-    says whether to "keep" the stored results or to "set-aside" them.
+    An existing file is resumed, and an argument that is left at None keeps its stored value.
+
+    Args:
+        problem: What is optimised. It may be left out for a stored study.
+        path: The study's file. Without one, the study lives in memory.
+        seed, method, settings, previous, on_change: As for `minimize`.
+        budget: A hint that sizes and paces the search. It never limits `ask`.
+        fingerprint: The parts of the simulator and their versions, such as {"solver": "2024.1"}.
+            If it differs from the stored one, `on_change` says what becomes of the results.
+
+    Example:
+        >>> import saea
+        >>> problem = saea.Problem({"x": saea.Real(0, 1)}, {"loss": "min"})
+        >>> with saea.Study(problem, seed=1) as study:
+        ...     for trial in study.ask(3):
+        ...         study.tell(trial, {"loss": trial.design["x"] ** 2})
+        >>> len(study.result().evaluations)
+        3
     """
 
     def __init__(
@@ -67,98 +72,91 @@ class Study:
         if on_change not in (None, *get_args(OnChange)):
             raise InputError(f"on_change is 'keep' or 'set-aside', got {on_change!r}")
         asked = search_options(seed, method, settings, budget)
-        ledger = self.ledger = Ledger()
-        ledger.meta = {"seed": secrets.randbits(32), "method": "saea", "settings": {}}
-        ledger.meta |= {"budget": None, "counts": {}, "stopped": "", **asked}
-        if problem is not None:
-            ledger.problem, ledger.meta["problem"] = problem, problem.to_dict()
         self.path = None if path is None else _study_path(path)
         self._closed, self._turn = False, threading.RLock()
-        if self.path is not None:
-            if problem is None:
-                Store(self.path).close()  # it must exist
-            ledger.writer = Writer(self.path, ledger.meta)
-            try:
-                ledger.read(ledger.writer.store)
-                if problem is None:
-                    ledger.use_stored_problem()
-                    news = []
-                else:
-                    news = carry_over(ledger, problem, fingerprint, previous or {}, on_change)
-                for line in news + self._adopt(asked):
-                    ledger.log(line)
-                    notify(line)
-                self._commit()
-            except BaseException:
-                ledger.close()
-                raise
-        self.problem = ledger.problem
-        self.proposer = Proposer(ledger, _stored_settings(ledger))
-
-    def _adopt(self, asked: dict[str, Any]) -> list[str]:
-        ledger = self.ledger
-        news = [
-            f"The {key} changed from {ledger.meta[key]} to {value}."
-            for key, value in asked.items()
-            if key != "budget" and ledger.meta[key] != value
-        ]
-        if news:
-            forget_search(ledger)
-        ledger.set_meta(**asked, sitting=None)
-        return news if ledger.runs else []
+        setup = replace(Setup(problem.to_dict() if problem else {}, secrets.randbits(32)), **asked)
+        if self.path and not problem:
+            Store(self.path).close()  # it must exist
+        history = History.open(self.path, setup) if self.path else History(Contents(setup))
+        self.history, self._proposer = history, Proposer(history)
+        try:
+            news = carry_over(history, problem, fingerprint, previous, on_change)
+            for line in news + adopt(history, asked):
+                history.log(line)
+                notify(line)
+            self._commit()
+        except BaseException:
+            history.close()
+            raise
+        self.problem = history.problem
 
     @property
     def seed(self) -> int:
-        return self.ledger.meta["seed"]
+        return self.history.setup.seed
 
     @property
     def evaluations(self) -> list[Evaluation]:
-        """Every run in order. An excluded one shows as failed, with no outputs."""
-        return self.ledger.evaluations
+        """Every trial in order. An excluded one shows as failed, with no outputs."""
+        return self.history.evaluations
 
     @property
     def records(self) -> list[Evaluation]:
-        """`evaluations`, but with excluded runs as they were."""
-        return list(self.ledger.runs.values())
+        """`evaluations`, but with excluded results as they were."""
+        return [evaluate(trial, self.history.runs[id]) for id, trial in self.history.trials.items()]
 
     @property
     def pending(self) -> list[Trial]:
         """The trials that are out, also from before a restart."""
-        return [self._trial(id) for id in sorted(self.ledger.out)]
+        return self._trials(sorted(self.history.out))
 
     def ask(self, n: int = 1) -> list[Trial]:
         """The next n designs, queued ones first; fewer only when no untried design is left."""
-        with self._changing(judging=True) as ledger:
-            ledger.set_meta(stopped="")
-            return [self._trial(id) for id in self.proposer.take(whole(n, "n", 0))]
+        with self._changing(judging=True) as history:
+            history.progress = replace(history.progress, stopped="")
+            return self._trials(self._proposer.take(whole(n, "n", 0)))
 
     def tell(self, trial: Trial | int, outputs: Mapping[str, Any]) -> None:
-        """Record a trial's outputs. If a needed one is missing or no number, it has failed."""
-        self._finish(trial, outputs, "")
+        """Record the `outputs` of a trial, or of its id. It fails if a needed one is no number."""
+        self._finish(trial, outputs, None, "")
 
     def fail(
         self, trial: Trial | int, reason: Any = "", outputs: Mapping[str, Any] | None = None
     ) -> None:
-        """Record that a trial failed, with whatever outputs it gave."""
-        self._finish(trial, {} if outputs is None else outputs, str(reason) or "failed")
+        """Record that a trial failed, with the `reason` and whatever `outputs` it gave."""
+        self._finish(
+            trial, {} if outputs is None else outputs, Cause.ERROR, str(reason) or "failed"
+        )
 
-    def _finish(self, trial: Trial | int, outputs: Any, reason: str) -> None:
-        with self._changing(judging=True) as ledger:
-            run = self._run(trial)
-            if run.status != "pending":
+    def _finish(self, trial: Trial | int, outputs: Any, cause: Cause | None, reason: str) -> None:
+        with self._changing(judging=True) as history:
+            [run] = self._runs([trial])
+            if run.finished:
                 raise InputError(
-                    f"trial {run.id} has its result already; to replace it, call retry({run.id}) "
-                    "first"
+                    f"trial {run.trial} has its result already; to replace it, call "
+                    f"retry({run.trial}) first"
                 )
             if type(values := plain(outputs)) is not dict:
                 raise InputError(
                     f"outputs must be a dict by name, with {', '.join(self.problem.outputs)}; got "
-                    f"{outputs!r:.200}. Trial {run.id} is still pending"
+                    f"{outputs!r:.200}. Trial {run.trial} is still pending"
                 )
-            ledger.finish(ledger.completed(run.id, run.outputs | values, reason))
+            run = run._replace(outputs=run.outputs | values, cause=cause, reason=reason)
+            history.put(judge(self.problem, history.trials[run.trial].design, run))
 
     def add(self, source: Any, *, sheet: Any = None, decimal: str | None = None) -> "Summary":
-        """Add earlier results from a table. Rows without results are queued as designs to run."""
+        """Add earlier results. Rows without results are queued as designs to run.
+
+        Args:
+            source: A CSV, TSV or xlsx file, a DataFrame, or a list of dicts.
+            sheet: The sheet of a workbook, if several would fit.
+            decimal: "." or ",", if the table does not show its decimal mark.
+
+        Example:
+            >>> import saea
+            >>> study = saea.Study(saea.Problem({"x": saea.Real(0, 1)}, {"loss": "min"}))
+            >>> study.add([{"x": 0.5, "loss": 2.0}])
+            1 result added.
+        """
         from saea.tables import importing
 
         changes = importing.add(source, self.problem, self.records, sheet, decimal)
@@ -168,7 +166,10 @@ class Study:
     def ask_table(
         self, path: PathLike, n: int = 1, *, pending: bool = False, force: bool = False
     ) -> list[Evaluation]:
-        """Write the next n designs to a table with empty columns for the results."""
+        """Write the next n designs to the table at `path`, with empty columns for the results.
+
+        With `pending`, write those that still wait instead. `force` replaces any other table.
+        """
         from saea.tables import exporting, lab
 
         target = Path(path).expanduser()
@@ -182,69 +183,52 @@ class Study:
         self, source: Any, *, as_run: bool = False, correct: bool = False, sheet: Any = None,
         decimal: str | None = None,
     ) -> "Summary":  # fmt: skip
-        """Record the results that were filled into a table from `ask_table`."""
+        """Record the results that were filled into a table from `ask_table`.
+
+        `as_run` takes the designs as the table has them, and `correct` replaces earlier results.
+        The other arguments are those of `add`.
+        """
         from saea.tables import lab
 
-        changes = lab.tell(
-            source,
-            self.problem,
-            self.records,
-            as_run=as_run,
-            correct=correct,
-            sheet=sheet,
-            decimal=decimal,
-        )
+        options = {"as_run": as_run, "correct": correct, "sheet": sheet, "decimal": decimal}
+        changes = lab.tell(source, self.problem, self.records, **options)
         self.record(changes.new, changes.changed)
         return changes.summary
 
-    def record(
-        self, new: Sequence[Evaluation], changed: Sequence[Evaluation] = ()
-    ) -> list[Evaluation]:
-        """Store checked runs in one step. New ones get their ids; pending new ones are queued."""
-        with self._changing(judging=True) as ledger:
-            for old, run in [(self._run(run.id), run) for run in changed]:
-                if old.status != "pending":
-                    ledger.retire(ledger.row(run.id), "corrected")
-                told = {
-                    key: getattr(run, key)
-                    for key in ("design", "outputs", "status", "reason", "cause")
-                }
-                ledger.amend(run.id, {"incomplete": None, **ledger.judged(run)}, **told)
-            numbered = [
-                replace(run, id=id, added=run.added and run.status != "pending")
-                for id, run in enumerate(new, ledger.last_id + 1)
-            ]
-            for run in numbered:
-                ledger.put(run, ledger.judged(run), queued=True)
-            self.proposer.prune()
-            return numbered
+    def record(self, new: Sequence[Evaluation], changed: Sequence[Evaluation] = ()) -> None:
+        """Store a table's checked rows in one step. New ones get ids; pending ones are queued."""
+        if new or changed:
+            with self._changing(judging=True) as history:
+                history.merge(new, changed)
+                self._proposer.prune()
 
     def exclude(self, *trials: Trial | int, reason: str = "", undo: bool = False) -> None:
         """Retract bogus results: they leave the front and the models, but stay in the file."""
-        with self._changing() as ledger:
+        with self._changing() as history:
             for run in self._finished(trials):
-                ledger.amend(run.id, {"excluded": None if undo else str(reason)})
+                history.put(run._replace(excluded=None if undo else str(reason)))
 
     def retry(self, *trials: Trial | int) -> list[int]:
-        """Queue these runs, or else all that failed, to run again. Their budget is refunded."""
-        with self._changing() as ledger:
-            ids = []
-            for run in self._finished(trials) or ledger.counted("failed"):
-                if not (why := self.problem.allows(run.design)):
-                    ids.append(run.id)
+        """Queue these trials, or else all that failed, to run again for free. Returns their ids."""
+        with self._changing() as history:
+            keys = []
+            for run in self._finished(trials) or history.own(Status.FAILED):
+                if not (why := self.problem.allows(history.trials[run.trial].design)):
+                    keys.append(run.key)
                 elif trials:
-                    raise InputError(f"run {run.id} cannot be repeated: {why}")
-            for id in ids:
-                ledger.requeue(id, "retried", {"retried": True})
-            return ids
+                    raise InputError(f"run {run.trial} cannot be repeated: {why}")
+            for key in keys:
+                history.requeue(key, Retirement.RETRIED)
+            return [key.trial for key in keys]
 
     def result(self) -> Result:
+        """The results so far."""
         with self._turn:
-            return _result(self.ledger, self.path)
+            return _result(self.history)
 
     def close(self) -> None:
         """Give up the file. `result` still works."""
-        with self._turn, closing(self.ledger):
+        with self._turn, closing(self.history):
             self._closed = True
             self._commit(final=True)
 
@@ -256,45 +240,46 @@ class Study:
 
     def __repr__(self) -> str:
         where = f" in {self.path}" if self.path else ""
-        return f"<Study{where}: {len(self.ledger.runs)} runs, {len(self.ledger.out)} pending>"
+        return f"<Study{where}: {len(self.history.trials)} runs, {len(self.history.out)} pending>"
 
     def _commit(self, final: bool = False) -> None:
-        if self.ledger.writer:
+        if self.history.writer:
             try:
-                self.ledger.summarise(final)
+                self.history.summarise(final)
             finally:
-                self.ledger.commit()
+                self.history.commit()
 
     @contextmanager
-    def _changing(self, judging: bool = False) -> Iterator[Ledger]:
+    def _changing(self, judging: bool = False) -> Iterator[History]:
         """One change at a time, whatever the thread, and then a commit."""
         with self._turn:
             if self._closed:
                 raise SaeaError("this Study is closed; open it again to change it")
-            if judging and self.ledger.functions:
+            if judging and self.history.lacks_functions:
                 raise InputError(
                     "some constraints of this study are Python functions, which its file does "
                     "not hold; open it with its Problem or its study file"
                 )
-            yield self.ledger
+            yield self.history
             self._commit()
 
-    def _trial(self, id: int) -> Trial:
-        run = self.ledger.runs[id]
-        return Trial(id, dict(run.design), run.origin)
+    def _trials(self, keys: Iterable[RunKey]) -> list[Trial]:
+        """Copies, which the user may change."""
+        trials = [self.history.trials[key.trial] for key in keys]
+        return [replace(trial, design=dict(trial.design)) for trial in trials]
 
-    def _run(self, trial: Trial | int) -> Evaluation:
-        id = whole(getattr(trial, "id", trial), "a trial's id", 0)
-        if id not in self.ledger.runs:
-            raise InputError(f"this study has no run {id}; its last is {self.ledger.last_id}")
-        return self.ledger.runs[id]
+    def _runs(self, trials: Iterable[Trial | int]) -> list[Run]:
+        ids = dict.fromkeys(whole(getattr(one, "id", one), "a trial's id", 0) for one in trials)
+        for id in ids.keys() - self.history.trials.keys():
+            raise InputError(f"this study has no run {id}; its last is {self.history.last_id}")
+        return [run for id in ids for run in self.history.runs[id]]
 
-    def _finished(self, trials: Iterable[Trial | int]) -> list[Evaluation]:
-        runs = {run.id: run for run in map(self._run, trials)}
-        for run in runs.values():
-            if run.status == "pending":
-                raise InputError(f"run {run.id} has no result yet")
-        return list(runs.values())
+    def _finished(self, trials: Iterable[Trial | int]) -> list[Run]:
+        runs = self._runs(trials)
+        for run in runs:
+            if not run.finished:
+                raise InputError(f"run {run.trial} has no result yet")
+        return runs
 
 
 def load(
@@ -302,16 +287,20 @@ def load(
 ) -> Result:
     """The results in a study's file. It is only read, so the study may be running.
 
-    With `problem`, they are judged by it in place of the stored one.
+    Args:
+        path: The study's file.
+        problem: Judges the results in place of the stored problem.
+        previous: The value that each new variable of `problem` had in the stored runs.
+
+    Example:
+        >>> import saea
+        >>> _ = saea.minimize(sum, bounds=[(0, 1)], n_obj=1, budget=3, path="sum.db")
+        >>> len(saea.load("sum.db").evaluations)
+        3
     """
-    ledger, file = Ledger(), _study_path(path)
-    with closing(Store(file)) as store:
-        ledger.read(store, results_only=True)
-    if problem is None:
-        ledger.use_stored_problem()
-    else:
-        carry_over(ledger, problem, None, previous or {}, None)
-    return _result(ledger, file)
+    history = History.read(_study_path(path))
+    carry_over(history, problem, None, previous, None)
+    return _result(history)
 
 
 def _study_path(path: Any) -> Path:
@@ -320,21 +309,16 @@ def _study_path(path: Any) -> Path:
     return file
 
 
-def _stored_settings(ledger: Ledger) -> Settings:
-    known = {field.name for field in fields(Settings)}  # a study outlives the names of settings
-    return Settings(**{key: x for key, x in ledger.meta["settings"].items() if key in known})
-
-
-def _result(ledger: Ledger, path: Path | None) -> Result:
-    meta = ledger.meta
+def _result(history: History) -> Result:
+    setup = history.setup
     return Result(
-        ledger.problem,
-        ledger.evaluations,
-        [Refit(*one) for one in ledger.refits],
-        meta["counts"],
-        _stored_settings(ledger),
-        meta["budget"],
-        meta["method"],
-        meta["stopped"],
-        path.stem if path else "",
+        history.problem,
+        history.evaluations,
+        history.refits,
+        history.search.counts,
+        stored_settings(history),
+        setup.budget,
+        setup.method,
+        history.progress.stopped,
+        history.path.stem if history.path else "",
     )

@@ -1,12 +1,18 @@
-"""The differences between a concurrent.futures.Executor and a Dask client."""
+"""Run jobs on a concurrent.futures.Executor or a Dask client."""
 
 import os
-import traceback
-from collections.abc import Callable
+import shutil
 from concurrent.futures import BrokenExecutor, CancelledError, Future
+from contextlib import closing, suppress
+from pathlib import Path
 from typing import Any
 
+from saea.backends.backend import Job, Simulator
+from saea.backends.launcher import Launcher
+from saea.backends.pool import Pool, scratch_folder, told, unexpected
+from saea.backends.tickets import PENDING, Ticket
 from saea.errors import InputError, SaeaError
+from saea.record import Cause
 from saea.simulators.outcome import Outcome
 
 _CONNECTING = 20  # seconds to wait for a scheduler to answer
@@ -32,42 +38,77 @@ def _is_dask(executor: Any) -> bool:
     return hasattr(executor, "nthreads") and hasattr(executor, "scheduler_info")
 
 
-def check(executor: Any) -> None:
-    if isinstance(executor, type) or not callable(getattr(executor, "submit", None)):
-        raise InputError(
-            f"executor must be a concurrent.futures.Executor or a Dask client, not {executor!r}. "
-            "For a Dask cluster, pass Client(cluster)."
-        )
+class OnExecutor(Pool):
+    def __init__(
+        self, simulator: Simulator, workers: int | None, runs: Path | None, executor: Any
+    ) -> None:
+        if isinstance(executor, type) or not callable(getattr(executor, "submit", None)):
+            raise InputError(
+                "executor must be a concurrent.futures.Executor or a Dask client, not "
+                f"{executor!r}. For a Dask cluster, pass Client(cluster)."
+            )
+        super().__init__(simulator, workers, runs)
+        self._executor = executor
+        self._futures: dict[str, Future[Outcome]] = {}
+
+    @property
+    def slots(self) -> int:
+        """As many as it runs at once just now; at least 1, which wakes an adaptive cluster."""
+        executor = getattr(self._executor, "_client", self._executor)  # of client.get_executor()
+        if self._workers or not _is_dask(executor):
+            return self._workers or getattr(executor, "_max_workers", None) or 1
+        try:
+            return sum(executor.nthreads().values()) or 1
+        except Exception:  # the scheduler is gone, which the next task will report
+            return 1
+
+    def _run(self, job: Job, ticket: Ticket) -> Outcome:
+        options = {"pure": False} if _is_dask(self._executor) else {}  # or equal calls are merged
+        try:
+            future = self._executor.submit(
+                _Task.run, _Task(self._simulator, job, ticket), **options
+            )
+            self._futures[job.name] = future
+            return future.result()
+        except BaseException as error:
+            return explain(self._executor, error)
+        finally:
+            self._futures.pop(job.name, None)
+
+    def _stop(self) -> None:
+        for future in list(self._futures.values()):
+            with suppress(Exception):  # the executor may be gone already
+                future.cancel()
 
 
-def size(executor: Any) -> int:
-    """How many tasks it runs at once just now; at least 1, which wakes an adaptive cluster."""
-    executor = getattr(executor, "_client", executor)  # as client.get_executor() has
-    if not _is_dask(executor):
-        return getattr(executor, "_max_workers", None) or 1
-    try:
-        return sum(executor.nthreads().values()) or 1
-    except Exception:  # the scheduler is gone, which the next task will report
-        return 1
+class _Task:
+    """What a worker gets. It is opaque, since Dask looks inside tuples and dataclasses for keys."""
 
+    def __init__(self, simulator: Simulator, job: Job, ticket: Ticket) -> None:
+        self._simulator, self._job, self._ticket = simulator, job, ticket
 
-def submit(executor: Any, task: Callable[[Any], Outcome], payload: Any) -> "Future[Outcome]":
-    if _is_dask(executor):
-        return executor.submit(task, payload, pure=False)  # or equal calls would be merged
-    return executor.submit(task, payload)
+    def run(self) -> Outcome:
+        ticket = self._ticket
+        shares_the_disk = ticket.runs is None or (ticket.runs / PENDING).is_dir()
+        if not shares_the_disk:
+            ticket = Ticket(ticket.name, scratch_folder(self._simulator))
+            ticket.issue()
+        with closing(Launcher(self._simulator, isolate=False)) as launcher:
+            outcome = launcher.run(self._job, ticket)
+        if shares_the_disk or not ticket.runs:
+            return outcome
+        pruned = self._simulator.prunes(outcome) or not outcome.folder
+        shutil.rmtree(ticket.runs if pruned else ticket.runs / PENDING, ignore_errors=True)
+        return outcome._replace(folder="" if pruned else f"{os.uname().nodename}:{outcome.folder}")
 
 
 def explain(executor: Any, error: BaseException) -> Outcome:
-    """The outcome of a task that raised, which a simulator's own errors never make it do."""
-    told = f"{type(error).__name__}: {error}".splitlines()[0]
+    """The outcome of a task that raised."""
     if _is_dask(executor) and executor.status != "running":
-        return Outcome("broken", reason=f"the Dask scheduler is gone ({told})")
+        return Outcome(Cause.SETUP, f"the Dask scheduler is gone ({told(error)})")
     if type(error).__name__ == "KilledWorker" or isinstance(error, CancelledError | OSError):
-        return Outcome("trouble", reason=f"the worker was lost ({told})")
+        return Outcome(Cause.MACHINE, f"the worker was lost ({told(error)})")
     if isinstance(error, BrokenExecutor):
         advice = "With workers=N and no executor, a crash fails only its own design."
-        return Outcome("broken", {}, f"the executor can run no more tasks ({told})", advice)
-    if isinstance(error, SaeaError):
-        return Outcome("broken", reason=str(error))
-    details = "".join(traceback.format_exception(error))
-    return Outcome("broken", {}, f"the workers cannot run the simulator ({told})", details)
+        return Outcome(Cause.SETUP, f"the executor can run no more tasks ({told(error)})", advice)
+    return unexpected(error)

@@ -12,14 +12,13 @@ import time
 from contextlib import suppress
 from math import inf
 from multiprocessing.connection import Pipe
-from pathlib import Path
 from threading import Event, Lock
 
 from saea.backends import supervisor
 from saea.backends.tickets import Ticket
-from saea.record import Design
+from saea.record import Cause, Design
+from saea.simulators.function import Function
 from saea.simulators.outcome import Outcome, killed, timed_out
-from saea.simulators.parcel import Parcel
 
 _START = "import sys; sys.path[:] = sys.argv[3:]; from saea.backends.serve import serve; serve()"
 
@@ -27,8 +26,9 @@ _START = "import sys; sys.path[:] = sys.argv[3:]; from saea.backends.serve impor
 class Processes:
     """Starts a worker for each thread that finds none idle."""
 
-    def __init__(self, parcel: Parcel, timeout: float | None, cwd: Path | None) -> None:
-        self._setup = parcel, timeout, cwd
+    def __init__(self, simulator: Function) -> None:
+        simulator.pickled()  # now, so that a function that cannot be sent is refused at once
+        self._simulator = simulator
         self._lock = Lock()
         self._idle: list[_Worker] = []
         self._closed = Event()
@@ -39,7 +39,7 @@ class Processes:
         if worker and worker.process.poll() is not None:  # it died idle, at no design's cost
             worker.end()
             worker = None
-        worker = worker or _Worker(*self._setup, self._closed)
+        worker = worker or _Worker(self._simulator, self._closed)
         outcome = worker.attempt(design, ticket)
         with self._lock:
             if reusable := worker.process.returncode is None and not self._closed.is_set():
@@ -63,11 +63,9 @@ class Processes:
 class _Worker:
     """The coordinator's end of one process."""
 
-    def __init__(
-        self, parcel: Parcel, timeout: float | None, cwd: Path | None, closed: Event
-    ) -> None:
-        self._greeting: tuple[Parcel, float | None, list[str]] | None = parcel, timeout, sys.argv
-        self._timeout, self._closed = timeout, closed
+    def __init__(self, simulator: Function, closed: Event) -> None:
+        self._simulator, self._closed, self._loaded = simulator, closed, False
+        cwd = simulator.cwd
         self._crash_log = tempfile.TemporaryFile()  # noqa: SIM115
         self.pipe, theirs = Pipe()
         with theirs:
@@ -81,33 +79,33 @@ class _Worker:
             )
 
     def attempt(self, design: Design, ticket: Ticket) -> Outcome:
+        timeout = self._simulator.timeout
         started = inf  # imports are not on the design's clock
         with suppress(EOFError, OSError):
-            if self._greeting:
-                self.pipe.send(self._greeting)
-                if (answer := self._receive(inf)).kind != "ok":
+            if not self._loaded:
+                self.pipe.send((self._simulator.pickled(), timeout, sys.argv))
+                if (answer := self._receive(inf)).cause:
                     self._kill()
                     return answer
-                self._greeting = None
+                self._loaded = True
             started = time.monotonic()
             self.pipe.send((design, ticket))
-            return self._receive(started + (self._timeout or inf))
+            return self._receive(started + (timeout or inf))
         seconds = max(time.monotonic() - started, 0)
         self._kill()
-        if receipt := ticket.follow():  # it finished just before it died
-            return Outcome(**receipt)
+        if ticket.runs and (receipt := ticket.follow()):  # it finished just before it died
+            return self._simulator.read(receipt, ticket.runs)
+        status = self.process.returncode
+        cause, reason = Cause.ERROR, f"the function ended its process (exit {status})"
+        if seconds >= (timeout or inf):  # so the signal that ended it was ours
+            cause, reason = timed_out(timeout)
+        elif status < 0:
+            cause, reason = killed("the worker process", -status)
+        if cause is Cause.ERROR and not self._loaded:
+            cause, reason = Cause.SETUP, f"while it was being loaded, {reason}"
         self._crash_log.seek(0)
         message = self._crash_log.read(4000).decode(errors="replace").strip()
-        kind, reason = "failed", f"the function ended its process (exit {self.process.returncode})"
-        if seconds >= (self._timeout or inf):  # so the signal that ended it was ours
-            reason = timed_out(self._timeout)
-        elif self.process.returncode < 0:
-            kind, reason = killed("the worker process", -self.process.returncode)
-        if kind == "trouble":
-            return Outcome("trouble", {}, reason, message, seconds=seconds)
-        if self._greeting:
-            return Outcome("broken", {}, f"while it was being loaded, {reason}", message)
-        return Outcome("failed", {}, reason, message, seconds=seconds)
+        return Outcome(cause, reason, message, seconds=seconds)
 
     def _receive(self, deadline: float) -> Outcome:
         """Raises EOFError when none will come. A process that it forked may hold the pipe open."""

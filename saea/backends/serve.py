@@ -10,17 +10,16 @@ import signal
 import sys
 import time
 from contextlib import suppress
-from dataclasses import asdict
 from multiprocessing.connection import Connection
 from threading import Lock, Thread
 
 from saea.backends import supervisor
 from saea.backends.tickets import Ticket
 from saea.errors import SaeaError
-from saea.record import Design
+from saea.record import Cause, Design
 from saea.simulators.function import call, raised
 from saea.simulators.outcome import Outcome, timed_out
-from saea.simulators.parcel import Parcel
+from saea.simulators.pickling import PickledFunction
 
 
 def serve() -> None:
@@ -29,22 +28,22 @@ def serve() -> None:
         os.set_inheritable(number, False)
     faulthandler.enable(crash_log, all_threads=False)
     supervisor.adopt_orphans()
-    worker = _Worker()
+    server = _Server()
     with suppress(EOFError, OSError):  # the coordinator is gone, perhaps in mid-message
-        parcel, timeout, sys.argv = pipe.recv()
+        function, timeout, sys.argv = pipe.recv()
         try:
-            parcel.open()
+            function.open()
         except SaeaError as error:
             return pipe.send(raised(error))
-        pipe.send(Outcome("ok"))
+        pipe.send(Outcome())
         while True:
-            pipe.send(worker.run(parcel, timeout, *pipe.recv()))
-    if worker.orphaned:
+            pipe.send(server.run(function, timeout, *pipe.recv()))
+    if server.orphaned:
         supervisor.end_tree(os.getpid())
     return None
 
 
-class _Worker:
+class _Server:
     def __init__(self) -> None:
         self._coordinator = os.getppid()
         self._lock = Lock()  # the patrol takes it for good, so that a run it ends has no result
@@ -56,19 +55,21 @@ class _Worker:
     def orphaned(self) -> bool:
         return os.getppid() != self._coordinator
 
-    def run(self, parcel: Parcel, timeout: float | None, design: Design, ticket: Ticket) -> Outcome:
+    def run(
+        self, function: PickledFunction, timeout: float | None, design: Design, ticket: Ticket
+    ) -> Outcome:
         self._job = ticket, timeout, time.monotonic()
         if timeout:  # the last resort, for compiled code that lets no other thread run
             late = timeout + 4 * supervisor.GRACE
             faulthandler.dump_traceback_later(late, exit=True, file=self._null)
         try:
             with ticket.held():
-                outcome = call(parcel.open(), design)
+                outcome = call(function.open(), design)
                 with self._lock:
-                    ticket.publish(asdict(outcome))
+                    ticket.publish(outcome)
                     self._job = None
         except OSError as error:
-            outcome = Outcome("trouble", reason=f"cannot prepare the run: {error}")
+            outcome = Outcome(Cause.MACHINE, f"cannot prepare the run: {error}")
         self._job = None
         faulthandler.cancel_dump_traceback_later()
         with suppress(OSError):
@@ -88,6 +89,6 @@ class _Worker:
             return False
         ticket, timeout, started = self._job
         if timeout and (seconds := time.monotonic() - started) > timeout:
-            ticket.publish(asdict(Outcome("failed", reason=timed_out(timeout), seconds=seconds)))
+            ticket.publish(Outcome(*timed_out(timeout), seconds=seconds))
             return False
         return bool(ticket.runs) and ticket.wanted

@@ -1,6 +1,6 @@
 """Hand a run from one coordinator to the next, through files.
 
-A ticket is a path in RUNS/.pending, named for the design, the attempt and the simulator:
+A ticket is a path in RUNS/.pending, named for its job:
 
     TICKET.wanted   made by the coordinator; the run ends when it is gone
     TICKET.owner    "host pid time" of the process in charge, which touches it as a sign of life
@@ -12,7 +12,7 @@ The coordinator deletes them once the outcome is in the store.
 import json
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,9 +20,9 @@ from threading import Event, Thread
 from typing import Any
 
 from saea.backends import supervisor
-from saea.simulators.assets import digest
-from saea.simulators.outcome import PENDING
+from saea.simulators.outcome import Outcome
 
+PENDING = ".pending"  # the folder of tickets, within that of the runs
 SILENCE = 90.0  # an owner on another host is dead after this long; NFS caches times for 60 s
 
 
@@ -30,26 +30,20 @@ SILENCE = 90.0  # an owner on another host is dead after this long; NFS caches t
 class Ticket:
     """`runs` is None when nothing is kept on disk."""
 
-    id: int
+    name: str
     runs: Path | None = None
-    key: str = ""
-
-    @classmethod
-    def of(cls, id: int, runs: Path | None, *identity: Any) -> "Ticket":
-        return cls(id, runs, digest(json.dumps(identity, sort_keys=True, default=str)))
 
     @property
     def path(self) -> str:
-        return str(self.runs / PENDING / f"{self.id}-{self.key}") if self.runs else ""
+        return str(self.runs / PENDING / self.name) if self.runs else ""
 
     def _file(self, suffix: str) -> Path:
         return Path(f"{self.path}.{suffix}")
 
     def issue(self) -> None:
-        """Ask for this run, and withdraw any other that was asked for under its id."""
+        """Ask for this run."""
         if self.runs:
             (self.runs / PENDING).mkdir(parents=True, exist_ok=True)
-            self._remove(but=self.key)
             self._file("wanted").touch()
 
     def cancel(self) -> None:
@@ -58,14 +52,10 @@ class Ticket:
             self._file("wanted").unlink(missing_ok=True)
 
     def discard(self) -> None:
-        """Delete every ticket with this id."""
-        with suppress(OSError):
-            self._remove(but=None)
-
-    def _remove(self, but: str | None) -> None:
-        for file in (self.runs / PENDING).glob(f"{self.id}-*") if self.runs else ():
-            if file.stem != f"{self.id}-{but}":
-                file.unlink(missing_ok=True)
+        """End the run if it is still going, and never collect it."""
+        for suffix in ("wanted", "receipt", "owner", "part") if self.runs else ():
+            with suppress(OSError):
+                self._file(suffix).unlink()
 
     def reset(self) -> None:
         """Forget an attempt that came to nothing."""
@@ -131,8 +121,23 @@ class Ticket:
             done.set()
             self._file("owner").unlink(missing_ok=True)
 
-    def publish(self, receipt: dict[str, Any]) -> None:
+    def publish(self, outcome: Outcome) -> None:
         """Leave a receipt if the disk allows. A live coordinator gets the outcome without it."""
         if self.runs:
             with suppress(OSError):
-                supervisor.publish(self.path, json.dumps(receipt))
+                supervisor.publish(self.path, json.dumps(outcome._asdict()))
+
+
+def discard_all(runs: Path, names: Collection[str]) -> None:
+    """Discard those of these tickets that are still there."""
+    for file in (runs / PENDING).glob("*"):
+        if file.stem in names:
+            Ticket(file.stem, runs).discard()
+
+
+def tidy(runs: Path | None) -> None:
+    """Leave no empty folders behind."""
+    if runs:
+        with suppress(OSError):
+            (runs / PENDING).rmdir()
+            runs.rmdir()

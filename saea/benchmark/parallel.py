@@ -3,10 +3,12 @@
 from collections.abc import Generator
 from dataclasses import asdict
 
-from saea.backends.workers import as_simulator, open_workers
+from saea.backends.backend import Job
+from saea.backends.opening import open_backend
 from saea.benchmark.measures import Measures
 from saea.benchmark.runs import BenchmarkRun
 from saea.errors import SaeaError
+from saea.simulators.function import Function
 
 
 def measure_all(
@@ -15,21 +17,21 @@ def measure_all(
     """Each run's record as it ends. After a fault, the runs that are under way still finish."""
     if not todo:
         return
-    pool = open_workers(as_simulator(lambda job: asdict(todo[job["run"]].measure())), workers)
+    pool = open_backend(Function(lambda job: asdict(todo[job["run"]].measure())), workers)
     started, running = 0, 0
     faults: list[str] = []
     try:
         while running or (started < len(todo) and not faults):
             while running < workers and started < len(todo) and not faults:
-                pool.submit(started, {"run": started})
+                pool.submit(Job(str(started), started, {"run": started}))
                 started, running = started + 1, running + 1
-            for index, outcome in pool.wait():
+            for job, outcome in pool.wait():
                 running -= 1
-                if outcome.kind == "ok":
-                    yield todo[index], Measures(**outcome.outputs)
+                if not outcome.cause:
+                    yield todo[job.id], Measures(**outcome.outputs)
                 else:
-                    faults.append(f"Run {todo[index]} failed: {outcome.reason}\n{outcome.message}")
-                pool.stored(index)
+                    faults.append(f"Run {todo[job.id]} failed: {outcome.reason}\n{outcome.message}")
+                pool.release(job)
     finally:
         pool.close()
     if faults:

@@ -12,8 +12,9 @@ import typer
 from typer import Argument, Option
 
 from saea.cli.shared import StudyArg, command, is_study_file, open_file, open_study, stored
-from saea.coordinator.terminal import notify, say
-from saea.errors import InputError
+from saea.coordinator.progress import notify, say
+from saea.errors import InputError, SetupError
+from saea.record import RunKey, Status
 from saea.text import count, listing
 
 if TYPE_CHECKING:
@@ -85,13 +86,16 @@ def retry(
     again = command("retry", study, *map(str, ids or ()))
     runs = file and file.simulator
     with _open(file, again, keep, set_aside) if file and runs else open_study(study) as opened:
-        queued = set(opened.retry(*ids or ())) | (set() if ids else opened.ledger.refunded())
+        opened.retry(*ids or ())
+        queued = {key for key in opened.history.refunded() if not ids or key.trial in ids}
         if not queued:
             typer.echo("No run has failed.")
         elif file and runs:
             _drive(opened, file, scheduler, command("run", study), queued, workers=workers)
         else:
-            typer.echo(f"Queued to go out first: id {listing(sorted(queued))}.")
+            typer.echo(
+                f"Queued to go out first: id {listing(sorted(key.trial for key in queued))}."
+            )
 
 
 def _open(
@@ -112,13 +116,12 @@ def _drive(
     file: "StudyFile",
     scheduler: str | None,
     again: str,
-    only: set[int] | None,
+    only: set[RunKey] | None,
     **overrides: Any,
 ) -> None:
-    """One sitting, then the summary and the report. `again` is the command that goes on."""
-    from saea.coordinator.loop import Loop
+    """Run, then give the summary and the report. `again` is the command that goes on."""
+    from saea.coordinator.loop import Coordinator
     from saea.coordinator.options import Options
-    from saea.coordinator.trouble import SetupError
 
     assert file.simulator
     keys = ("workers", "batch", "retries", "max_time", "patience")
@@ -126,25 +129,27 @@ def _drive(
     if scheduler and file.batch is not True:
         given["workers"] = None  # the file's number is for this machine
     given = {key: x for key, x in [*given.items(), *overrides.items()] if x is not None}
-    ledger = study.ledger
+    history, budget = study.history, study.history.setup.budget
     with ExitStack() as stack:
         if scheduler:
             from saea.backends.executors import connect
 
             given["executor"] = stack.enter_context(connect(scheduler))
-        loop = Loop(study, file.simulator, Options(progress=sys.stdout, **given), only)
+        coordinator = Coordinator(
+            history, file.simulator, Options(progress=sys.stdout, **given), only
+        )
         todo = f"retrying {count(len(only), 'run')}" if only else f"seed {study.seed}"
-        say(f"{study.path}: {ledger.done}/{ledger.meta['budget']} done, {todo}", sys.stdout)
+        say(f"{study.path}: {history.done}/{budget} done, {todo}", sys.stdout)
         try:
-            loop.run()
+            coordinator.run()
         except SetupError as error:
             _conclude(study, summary=False)
             raise SetupError(f"{error}\nOnce it is mended, go on with: {again}") from None
     _conclude(study, summary=True)
-    if ledger.done < (ledger.meta["budget"] or 0) and (only or not loop.exhausted):
+    if history.done < (budget or 0) and (only or not coordinator.exhausted):
         say(f"Go on with: {again}", sys.stdout)
-    if loop.signal:
-        raise typer.Exit(128 + loop.signal)
+    if coordinator.signal:
+        raise typer.Exit(128 + coordinator.signal)
 
 
 def _conclude(study: "Study", summary: bool) -> None:
@@ -153,7 +158,7 @@ def _conclude(study: "Study", summary: bool) -> None:
     result = study.result()
     if summary:
         say(f"\n{result}\n", sys.stdout)
-    if any(run.status != "pending" for run in result.records):
+    if any(run.status is not Status.PENDING for run in result.records):
         say(f"Report: {result.report(study.path.with_suffix('.html'))}", sys.stdout)
 
 

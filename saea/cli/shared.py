@@ -48,7 +48,7 @@ def open_file(file: "StudyFile", again: str, budget: int | None = None, **option
     Without `budget`, an extension from `saea run --budget` stays.
     """
     from saea.api.study import Study
-    from saea.history.changes import StudyChanged
+    from saea.history.changes import StudyChanged, adopt
 
     given = {key: getattr(file, key) for key in ("seed", "method", "settings", "previous")}
     given |= {"budget": budget, **options}
@@ -57,8 +57,8 @@ def open_file(file: "StudyFile", again: str, budget: int | None = None, **option
     except StudyChanged as change:
         given["on_change"] = _ask(change, again)
         study = Study(file.problem, file.db_path, **given)
-    if budget is None and (file.budget or 0) > (study.ledger.meta["budget"] or 0):
-        study.ledger.set_meta(budget=file.budget)
+    if budget is None and (file.budget or 0) > (study.history.setup.budget or 0):
+        adopt(study.history, {"budget": file.budget})
     return study
 
 

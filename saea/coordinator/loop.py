@@ -5,24 +5,30 @@ import signal
 import time
 from collections import deque
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-from saea.api.study import Study
-from saea.backends.workers import Finished, InProcess, open_workers, runs_folder
+from saea.backends import tickets
+from saea.backends.backend import Finished, Job, Simulator
+from saea.backends.in_process import InProcess
+from saea.backends.opening import open_backend
 from saea.coordinator import recovery
+from saea.coordinator.failures import FailurePolicy
 from saea.coordinator.options import Options
-from saea.coordinator.pace import Pace
-from saea.coordinator.referee import Referee
+from saea.coordinator.outage import OutageDetector
+from saea.coordinator.progress import display, notify
+from saea.coordinator.proposer import Proposer
 from saea.coordinator.signals import Signals
-from saea.coordinator.slip import Slip
-from saea.coordinator.sprint import Sprint
-from saea.coordinator.terminal import Tally, display, notify
+from saea.coordinator.timing import Timing
+from saea.coordinator.vectorised import Many, VectorisedCalls
 from saea.errors import InputError
+from saea.history.contents import runs_folder
+from saea.history.history import History
 from saea.history.lock import StudyInUse
+from saea.history.status import ProgressLine
 from saea.history.store import StoreError
-from saea.record import Evaluation
-from saea.simulators.outcome import Simulator
+from saea.problem.evaluation import judge
+from saea.record import Run, RunKey
 from saea.text import count
 
 NO_BUDGET = "give a budget: the number of times that the simulator may run"
@@ -33,53 +39,53 @@ _POLL = 0.2  # seconds between looks for a signal or a request to stop
 _IDLE_SHARE = 0.01
 
 
-class Loop:
-    """One sitting of a study. `only` limits it to these queued designs, whatever the budget."""
+class Coordinator:
+    """One call of `minimize` or `saea run`. `only` limits it to these runs, whatever the budget."""
 
     def __init__(
-        self, study: Study, simulator: Simulator, options: Options, only: set[int] | None = None
+        self, history: History, simulator: Simulator, options: Options, only: set[RunKey] | None
     ) -> None:
-        self._study, self._simulator, self._options, self._only = study, simulator, options, only
-        ledger, self._proposer = study.ledger, study.proposer
-        self._ledger = ledger
-        if only is None and ledger.meta["budget"] is None:
+        budget = history.setup.budget if only is None else int(history.spent) + len(only)
+        if budget is None:
             raise InputError(NO_BUDGET)
-        self._budget: int = ledger.meta["budget"] if only is None else ledger.spent + len(only)
-        self._referee = Referee(ledger, self._proposer, options)
-        self._pace, self._signals = Pace(ledger, options.max_time), Signals()
-        self._backlog: deque[int] = deque()  # handed out, and not yet with a worker
-        self._running: dict[int, float] = {}  # when each started
-        self._slip = Slip(ledger, study.path) if study.path else None
+        self._history, self._simulator, self._options = history, simulator, options
+        self._budget, self._only = budget, only
+        self._proposer = Proposer(history)
+        self._outage = OutageDetector(history, self._proposer, options.patience)
+        self._policy = FailurePolicy(history, self._outage, options.retries)
+        self._timing, self._signals = Timing(history, options.max_time), Signals()
+        self._backlog: deque[RunKey] = deque()  # handed out, and not yet with the backend
+        self._running: dict[str, tuple[Run, float]] = {}  # by job, each with when it started
         self._slots = 1
         self._stopped = ""  # why nothing new starts
-        self.exhausted = False
-        self._recovery_due = recovery.AFTER if study.path is None else math.inf
+        self._recovery_due = math.inf if history.path else recovery.AFTER
+        self.exhausted = False  # whether every design has been tried
         self.recovery: Path | None = None
 
     @property
     def signal(self) -> int | None:
-        """What interrupted the sitting, if anything did."""
+        """What interrupted the study, if anything did."""
         return self._signals.caught
 
-    def run(self, many: Any = None) -> None:
+    def run(self, many: Many | None = None) -> None:
         """Raises SetupError or StoreError. An interruption returns, and shows in `signal`.
 
         `many` is the simulator's vectorised form, if it has one.
         """
-        ledger, options, path = self._ledger, self._options, self._study.path
-        folder = runs_folder(path) if path else None
-        self._workers = open_workers(self._simulator, options.workers, options.executor, folder)
-        self._in_process = isinstance(self._workers, InProcess)
-        simple = self._in_process and not (options.batch or options.retries)
-        many = many if simple else None
-        self._sprint = Sprint(many, self._study, self._referee.watch, self._pace, self._signals)
-        self._display = display(options.progress, self._tally)
-        ledger.set_meta(stopped="", error="")
+        history, options = self._history, self._options
+        runs = history.path and runs_folder(history.path)
+        self._backend = open_backend(self._simulator, options.workers, options.executor, runs)
+        self._in_process = isinstance(self._backend, InProcess)
+        if not self._in_process or options.batch or options.retries:
+            many = None
+        self._vectorised = VectorisedCalls(many, history, self._proposer, self._outage)
+        self._display = display(options.progress, self._progress_line)
+        history.progress = replace(history.progress, stopped="", error="")
         with self._signals:
             orderly = False
             try:
                 try:
-                    self._resume()
+                    self._resume(runs)
                     while not self.signal and self._step():
                         pass
                 except KeyboardInterrupt:
@@ -87,46 +93,48 @@ class Loop:
                 orderly = True
             finally:
                 self._wind_up(orderly)
-        if self._referee.broken:
-            raise self._referee.error()
+        if self._policy.broken:
+            raise self._policy.error()
 
-    def _resume(self) -> None:
-        """Take up what the last sitting left out."""
-        ledger, noted = self._ledger, self._slip.read() if self._slip else []
-        self._running.update({id: time.monotonic() for id, _ in noted})
-        self._settle(noted)
+    def _resume(self, runs: Path | None) -> None:
+        """End the jobs that no longer count, and take up the runs that are still out."""
+        history = self._history
+        if runs:
+            over = [run for run in history.all_runs() if run.finished]
+            over += [one.run for one in history.retired]
+            tickets.discard_all(runs, {run.job for run in over})
         if self._only is None:
-            waiting = [id for id in sorted(ledger.out) if self._proposer.admits(id)]
-            self._backlog = deque(waiting[: max(self._budget - ledger.done, 0)])
+            out = [history.run(key) for key in sorted(history.out)]
+            waiting = [run.key for run in out if run.job or self._proposer.admits(run.key)]
+            self._backlog = deque(waiting[: max(int(self._budget - history.done), 0)])
 
     def _step(self) -> bool:
         """Start one run or await one. False when nothing is left to do."""
-        referee = self._referee
-        self._slots = max(self._workers.count, 1)
-        going = not self._stopping() and referee.checking is None
-        if going and referee.watch.alarmed(self._budget):
-            self._doubt()
-        elif going and (last := self._sprint.run(self._room)):
-            self._after([last])
+        self._slots = self._backend.slots
+        going = not self._stopping() and not self._policy.check
+        if going and self._outage.in_doubt(self._budget):
+            self._check_the_setup()
+        elif going and self._vectorised.run(self._room, self._timing, self._signals):
+            self._after(self._history.runs[self._history.last_id])
         elif going and len(self._running) < self._slots and self._start_one():
             self._collect(_POLL if self._in_process else 0)
         elif self._running:
             if going:
                 self._think_ahead()
             self._collect(_POLL)
-        elif going and not self.signal and referee.watch.alarmed(self._budget, ending=True):
-            self._doubt()
+        elif going and not self.signal and self._outage.in_doubt(self._budget, ending=True):
+            self._check_the_setup()
         else:
             return False
         return True
 
     def _stopping(self) -> bool:
-        writer = self._ledger.writer
+        writer = self._history.writer
         if self._stopped:
             return True
-        if self._referee.broken:
+        if self._policy.broken:
             self._stopped = "The simulator is not working."
-        elif self._pace.overdue:
+        elif self._timing.overdue:
             self._stopped = f"The time limit (max_time = {self._options.max_time:g} s) ran out."
         elif writer and writer.asked_to_stop():
             self._stopped = "It was asked to stop."
@@ -136,7 +144,7 @@ class Loop:
 
     @property
     def _room(self) -> int:
-        return self._budget - self._ledger.spent
+        return int(self._budget - self._history.spent)
 
     def _start_one(self) -> bool:
         batch = self._options.batch
@@ -149,129 +157,139 @@ class Loop:
         self._submit(self._backlog.popleft())
         return True
 
-    def _doubt(self) -> None:
-        if any(map(self._referee.watch.awaits, self._running.values())):
+    def _check_the_setup(self) -> None:
+        if any(self._outage.awaits(started) for _, started in self._running.values()):
             self._collect(_POLL)
             return
-        self._referee.doubt()
-        if self._referee.checking is not None:
-            self._submit(self._referee.checking)
+        self._policy.start_check()
+        if self._policy.check:
+            self._submit(self._policy.check.key)
 
-    def _submit(self, id: int) -> None:
-        self._running[id] = time.monotonic()
-        self._summarise()
+    def _submit(self, key: RunKey) -> None:
+        history, check = self._history, self._policy.check
+        run = check if check and check.key == key else history.run(key)
+        design = history.trials[key.trial].design
+        may_start = not (run.job and history.problem.allows(design))  # the bounds may have moved
+        if not run.job:
+            run = history.name_job(run)
+        self._running[run.job] = run, time.monotonic()
         self._commit()
-        self._workers.submit(id, self._ledger.runs[id].design, self._ledger.attempts[id])
+        self._backend.submit(Job(run.job, key.trial, design, may_start))
 
     def _think_ahead(self) -> None:
         """While all workers are busy, choose the design for the next that comes free."""
         proposer = self._proposer
-        waiting = self._backlog or self._ledger.queued or proposer.plan
+        waiting = self._backlog or self._history.queued or proposer.plan
         if self._slots == 1 or self._options.batch or self._only or waiting or self.exhausted:
             return
-        typical = self._pace.typical_run or time.monotonic() - min(self._running.values())
-        if self._room > 0 and proposer.seconds > _IDLE_SHARE * typical:
+        longest = time.monotonic() - min(started for _, started in self._running.values())
+        if self._room > 0 and proposer.seconds > _IDLE_SHARE * (
+            self._timing.typical_run or longest
+        ):
             proposer.prepare(1, self._room)
             self.exhausted = not proposer.plan
 
     def _collect(self, timeout: float) -> None:
-        self._summarise()
         self._commit()
         if not self._in_process:
-            self._settle(self._workers.wait(timeout))
+            self._enter(self._backend.wait(timeout))
             return
-        with self._signals.exposure:
-            finished = [] if self.signal else self._workers.wait(timeout)
-        if finished and self._slip and not self.signal:
-            self._slip.write(*finished[0])
-        self._settle(finished)
+        with self._signals.interruptible:
+            finished = [] if self.signal else self._backend.wait(timeout)
+        self._enter(finished)
 
-    def _settle(self, finished: Finished) -> None:
-        """A signal may have reached the simulator too, so a failure that comes with one is void."""
-        if not finished:
-            return
-        referee, ledger, checked = self._referee, self._ledger, self._referee.checking
-        again = []
-        for id, outcome in finished:
-            if referee.settle(id, outcome, self._running.pop(id), doubtful=bool(self.signal)):
-                again.append(id)
-            self._pace.paid(outcome.seconds)
-        self._backlog.extendleft(id for id in again if id != checked)
-        self._commit()
-        for id, _ in finished:
-            self._workers.stored(id)
-        runs = [ledger.runs[id] for id, _ in finished if id != checked and id in ledger.runs]
-        self._after([run for run in runs if run.status != "pending"])
-        if checked in again and not self._stopped:
-            self._submit(checked)
+    def _enter(self, finished: Finished) -> None:
+        """Store what has finished, and only then let the backend forget it."""
+        history, policy, results, checked = self._history, self._policy, [], False
+        for job, outcome in finished:
+            run, started = self._running.pop(job.name)
+            run = judge(history.problem, job.design, run._replace(**outcome._asdict()))
+            self._timing.paid(run.seconds)
+            if run.cause and self.signal:  # the signal may have reached the simulator too
+                continue
+            if policy.check and job.name == policy.check.job:
+                policy.enter_check(run, started)
+                checked = True
+            elif policy.enter(run, started):
+                if self._proposer.admits(run.key):
+                    self._backlog.appendleft(history.hand_out(run.key).key)
+            elif not policy.broken or not run.cause:
+                results.append(run)
+        self._commit(summarise=False)
+        for job, _ in finished:
+            self._backend.release(job)
+        self._after(results)
+        if checked and policy.check and not self._stopped:
+            self._submit(policy.check.key)
 
-    def _after(self, runs: list[Evaluation]) -> None:
-        if self._pace.cost > self._recovery_due:
+    def _after(self, runs: list[Run]) -> None:
+        if self._timing.cost > self._recovery_due:
             self.keep_recovery()
         if self._display:
-            self._ledger.summarise()
+            self._history.summarise()
             for run in runs:
                 self._display.finished(run)
 
     def keep_recovery(self) -> None:
         """Give a study without a path a file from here on."""
-        self._recovery_due = math.inf
-        if self._ledger.writer is None:
-            self._ledger.set_meta(simulator=self._simulator.fingerprint())
-            self.recovery = recovery.keep(self._study)
+        history, self._recovery_due = self._history, math.inf
+        if history.writer is None:
+            history.setup = replace(history.setup, simulator=self._simulator.fingerprint())
+            self.recovery = recovery.keep(history, self._proposer)
             kept = f"the results are being kept in {self.recovery}"
             notify(f"No path= was given, so {kept if self.recovery else 'nothing is stored'}.")
 
-    def _summarise(self, now: bool = False) -> None:
-        if self._display or self._ledger.writer:
-            self._ledger.summarise(now)
-
-    def _commit(self) -> None:
-        ledger = self._ledger
-        if ledger.writer is None or not ledger.changed:
+    def _commit(self, summarise: bool = True) -> None:
+        history = self._history
+        if history.writer is None:
             return
-        left = self._tally().left
-        ledger.set_meta(
-            sitting={"running": len(self._running), "ends": left and time.time() + left}
-        )
+        if summarise:
+            history.summarise()
+        if not history.changed:
+            return
+        left = self._progress_line().left
+        ends = left and time.time() + left
+        history.progress = replace(history.progress, running=len(self._running), ends=ends)
         for pause in COMMIT_PAUSES:
             with suppress(StoreError):
-                ledger.commit()
+                history.commit()
                 return
             time.sleep(pause)
-        ledger.commit()
+        history.commit()
 
     def _wind_up(self, orderly: bool) -> None:
-        """After an error, running work is left to be collected by the next sitting."""
-        ledger = self._ledger
+        """After an error, running jobs are left for the next coordinator to collect."""
+        history = self._history
         ending = self._stopped = self._ending() if orderly else "An error ended it."
         try:
-            finished = self._workers.close(leave=not orderly and self._study.path is not None)
-            self._settle([one for one in finished if one[0] in self._running])
+            finished = self._backend.close(leave=not orderly and history.path is not None)
+            self._enter([(job, outcome) for job, outcome in finished if job.name in self._running])
             self._running.clear()
-            ledger.set_meta(stopped=ending, error=self._referee.broken)
-            self._summarise(now=True)
-            ledger.commit()
-            if self._slip and orderly:
-                self._slip.remove()
+            history.progress = replace(
+                history.progress, stopped=ending, error=self._policy.broken, running=0, ends=None
+            )
+            if history.writer or self._display:
+                history.summarise(now=True)
+            history.commit()
         except (StoreError, StudyInUse) as error:
-            self.recovery = recovery.keep(self._study)
+            self.recovery = recovery.keep(history, self._proposer)
             raise StoreError(f"{error}. {recovery.advice(self.recovery)}") from error
         finally:
             if self._display:
                 self._display.close()
 
     def _ending(self) -> str:
-        if self.signal and not self._referee.broken:
+        if self.signal and not self._policy.broken:
             return f"Interrupted by {'Ctrl-C' if self.signal == signal.SIGINT else 'SIGTERM'}."
-        if self._ledger.done >= (self._ledger.meta["budget"] or math.inf):
+        if self._history.done >= (self._history.setup.budget or math.inf):
             return "The budget is spent."
         if self._stopped or self._only is not None:
             return self._stopped or "The retried runs have finished."
         return "Every design has been tried."
 
-    def _tally(self) -> Tally:
-        front = self._ledger.meta.get("summary", {}).get("front", 0)
-        left = None if self._stopped else self._pace.left(self._budget, self._slots)
-        failed = self._referee.watch.failed
-        return Tally(self._ledger.done, self._budget, len(self._running), failed, front, left)
+    def _progress_line(self) -> ProgressLine:
+        history, running, failed = self._history, len(self._running), self._outage.failed
+        left = None if self._stopped else self._timing.left(self._budget, self._slots)
+        return ProgressLine(
+            history.done, self._budget, running, failed, history.progress.front, left
+        )

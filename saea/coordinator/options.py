@@ -1,4 +1,4 @@
-"""The options of a search and of a sitting, checked. `minimize` explains each."""
+"""The options of a search and of its coordinator, checked. `minimize` explains each."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
@@ -8,7 +8,6 @@ from saea.checks import whole
 from saea.durations import seconds
 from saea.errors import InputError
 from saea.search.settings import Settings, check_method
-from saea.simulators.outcome import plain
 
 
 def search_options(seed: Any, method: Any, settings: Any, budget: Any) -> dict[str, Any]:
@@ -19,7 +18,7 @@ def search_options(seed: Any, method: Any, settings: Any, budget: Any) -> dict[s
         settings = Settings.of(**settings)
     if isinstance(settings, Settings):
         defaults = asdict(Settings())
-        settings = {key: x for key, x in plain(asdict(settings)).items() if x != defaults[key]}
+        settings = {key: x for key, x in asdict(settings).items() if x != defaults[key]}
     elif settings is not None:
         raise InputError(f"settings must be a saea.Settings or a dict, got {settings!r}")
     options = {

@@ -1,119 +1,104 @@
-"""Which designs go out next: queued ones, then the optimiser's."""
+"""Which runs go out next: queued ones, then those of the optimiser's designs."""
 
-import json
 import time
-from typing import TYPE_CHECKING, Any
+from base64 import b64decode, b64encode
+from dataclasses import fields, replace
+from typing import TYPE_CHECKING
 
-from saea.coordinator.terminal import notify
-from saea.history.history import Ledger
-from saea.record import Design
+from saea.coordinator.progress import notify
+from saea.history.contents import Retirement, SearchState, Streak
+from saea.history.history import History
+from saea.record import Design, Run, RunKey, Status
 from saea.search.settings import Settings
 
 if TYPE_CHECKING:
     from saea.search.optimiser import Optimiser
 
-_CACHED = ("state", "plan")
+
+def stored_settings(history: History) -> Settings:
+    known = {field.name for field in fields(Settings)}  # a study outlives the names of settings
+    return Settings(**{key: x for key, x in history.setup.settings.items() if key in known})
 
 
 class Proposer:
     """The optimiser, and its `plan`: designs that it has chosen and that are not yet handed out.
 
-    Both are cached in the commit that stores the designs, so that a resumed study repeats.
+    Both are saved in the commit that stores the designs, so that a resumed study repeats.
     """
 
-    def __init__(self, ledger: Ledger, settings: Settings) -> None:
-        self._ledger, self._settings = ledger, settings
+    def __init__(self, history: History) -> None:
+        self._history = history
         self._optimiser: Optimiser | None = None
         self.plan: list[tuple[Design, str]] = []
         self.seconds = 0.0  # that the last choice took
 
-    @property
-    def optimiser(self) -> "Optimiser":
-        """Built from the cache on first use, since many commands need none."""
+    def _restore(self) -> "Optimiser":
+        """The optimiser as it was saved. Many commands need none, so it is imported late."""
         from saea.search.optimiser import Optimiser
 
-        ledger, meta = self._ledger, self._ledger.meta
-        if self._optimiser is None:
-            state = ledger.cache.get("state") or None
-            self._optimiser = Optimiser(
-                ledger.problem,
-                meta["method"],
-                self._settings,
-                meta["seed"],
-                meta["budget"],
-                state,
-                meta["counts"],
-            )
-            self.plan = [(x, why) for x, why in json.loads(ledger.cache.get("plan") or "[]")]
-            self.prune()
-        return self._optimiser
+        history, setup, search = self._history, self._history.setup, self._history.search
+        self.plan = [(design, origin) for design, origin in search.plan]
+        self.prune()
+        chosen = setup.method, stored_settings(history), setup.seed, setup.budget
+        return Optimiser(history.problem, *chosen, b64decode(search.state) or None, search.counts)
 
     def prune(self) -> None:
         """Take from the plan what the study has by now."""
         if self.plan:
-            key = self._ledger.problem.key
-            known = {key(run.design) for run in self._ledger.runs.values()}
+            key = self._history.problem.key
+            known = {key(trial.design) for trial in self._history.trials.values()}
             self.plan = [one for one in self.plan if key(one[0]) not in known]
 
     def prepare(self, n: int, most: int) -> None:
         """Plan n designs, or up to `most` if the method would choose them together anyway."""
-        ledger, optimiser = self._ledger, self.optimiser
+        history = self._history
+        optimiser = self._optimiser = self._optimiser or self._restore()
         if self.plan:
             return
-        self._optimiser = None  # one that is interrupted starts again from the cache
+        self._optimiser = None  # one that is interrupted starts again from what was saved
         began = time.monotonic()
-        self.plan = [*optimiser.propose(ledger.evaluations, max(n, min(optimiser.batch, most)))]
+        self.plan = [*optimiser.propose(history.evaluations, max(n, min(optimiser.batch, most)))]
         self._optimiser, self.seconds = optimiser, time.monotonic() - began
-        ledger.refits += [
-            (int(one.evaluations), one.response, float(one.error), bool(one.passed))
-            for one in optimiser.take_refits()
-        ]
-        ledger.set_meta(counts=dict(optimiser.counts))
-        if ledger.writer:
+        history.refits += optimiser.take_refits()
+        history.search = SearchState(counts=optimiser.counts)
+        if history.writer:
             self.save()
 
     def save(self) -> None:
         if self._optimiser:
-            cache = {"state": self._optimiser.state(), "plan": json.dumps(self.plan).encode()}
-            self._ledger.set_cache(cache)
+            state = b64encode(self._optimiser.state()).decode()
+            self._history.search = replace(self._history.search, state=state, plan=[*self.plan])
 
-    def take(self, n: int, most: int = 0, only: set[int] | None = None) -> list[int]:
-        """Hand out n designs, by id; fewer if no more are untried. `only` limits them to queued."""
-        ledger = self._ledger
-        ids: list[int] = []
-        for id in sorted(ledger.queued if only is None else ledger.queued & only):
-            if len(ids) < n and self.admits(id):
-                ledger.release(id)
-                ids.append(id)
-        while len(ids) < n and only is None:
-            self.prepare(n - len(ids), most - len(ids))
+    def take(self, n: int, most: int = 0, only: set[RunKey] | None = None) -> list[RunKey]:
+        """Hand out n runs; fewer if no design is untried. `only` limits them to queued ones."""
+        history = self._history
+        runs: list[Run] = []
+        for key in sorted(history.queued if only is None else history.queued & only):
+            if len(runs) < n and self.admits(key):
+                runs.append(history.hand_out(key))
+        while len(runs) < n and only is None:
+            self.prepare(n - len(runs), most - len(runs))
             if not self.plan:
                 break
-            ids += [ledger.hand_out(*one) for one in self.pop(n - len(ids))]
-        return ids
+            for design, origin in self.pop(n - len(runs)):
+                runs.append(history.add(design, origin, Run(0, Status.PENDING)))
+        return [run.key for run in runs]
 
     def pop(self, n: int) -> list[tuple[Design, str]]:
         taken = self.plan[:n]
         del self.plan[:n]
         return taken
 
-    def admits(self, id: int) -> bool:
-        """Whether a pending design may still be run. If not, it is withdrawn."""
-        if why := self._ledger.problem.allows(self._ledger.runs[id].design):
-            self._ledger.drop([id], f"withdrawn: {why}")
-            notify(f"Design {id} is withdrawn without being run: {why}.")
+    def admits(self, key: RunKey) -> bool:
+        """Whether the problem still allows this run. If not, its trial is withdrawn."""
+        history = self._history
+        if why := history.problem.allows(history.trials[key.trial].design):
+            history.drop([key.trial], Retirement.WITHDRAWN, why)
+            notify(f"Design {key.trial} is withdrawn without being run: {why}.")
         return not why
 
-    def mark(self) -> dict[str, Any]:
-        """Remember the search as it is now, for `rewind`."""
-        ledger = self._ledger
-        ledger.set_cache({f"marked {key}": ledger.cache.get(key, b"") for key in _CACHED})
-        return {"id": ledger.last_id, "refits": len(ledger.refits), "counts": ledger.meta["counts"]}
-
-    def rewind(self, mark: dict[str, Any]) -> None:
-        """Forget what the search has learned since `mark`."""
-        ledger = self._ledger
-        ledger.set_cache({key: ledger.cache.get(f"marked {key}", b"") for key in _CACHED})
-        ledger.trim_refits(mark["refits"])
-        ledger.set_meta(counts=mark["counts"])
+    def rewind(self, streak: Streak) -> None:
+        """Forget what the search has learned since the streak began."""
+        self._history.search = streak.search
+        del self._history.refits[streak.refits :]
         self._optimiser, self.plan = None, []

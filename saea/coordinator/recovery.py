@@ -6,19 +6,20 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from saea.api.study import Study
+from saea.coordinator.proposer import Proposer
 from saea.errors import SaeaError
+from saea.history.history import History
 
 AFTER = 60.0  # seconds of simulation, after which a study without a path gets a file
 
 
-def keep(study: Study) -> Path | None:
+def keep(history: History, proposer: Proposer) -> Path | None:
     """Move the study to a new file, here or else in the temporary folder. None if both fail."""
     name = f"saea-recovery-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}.db"
-    study.proposer.save()
+    proposer.save()
     for folder in (Path.cwd, tempfile.gettempdir):
         with suppress(SaeaError, OSError):
-            study.ledger.move_to(path := Path(folder(), name))
+            history.move_to(path := Path(folder(), name))
             return path
     return None
 

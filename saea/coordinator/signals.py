@@ -7,7 +7,7 @@ from types import FrameType
 from typing import Any, Self
 
 
-class _Exposure:
+class _Interruptible:
     active = False
 
     def __enter__(self) -> None:
@@ -18,14 +18,14 @@ class _Exposure:
 
 
 class Signals:
-    """Notes the first signal in `caught`, and interrupts only the code inside `with exposure`.
+    """Notes the first signal in `caught`, and interrupts only the code under `interruptible`.
 
     A second Ctrl-C interrupts anything. A signal that the process ignores stays ignored.
     """
 
     def __init__(self) -> None:
         self.caught: int | None = None
-        self.exposure = _Exposure()
+        self.interruptible = _Interruptible()
         self._before: dict[int, Any] = {}
         self._pid = os.getpid()
 
@@ -47,6 +47,6 @@ class Signals:
             return
         impatient = self.caught is not None and number == signal.SIGINT
         self.caught = self.caught or number
-        if self.exposure.active or impatient:
-            self.exposure.active = False
+        if self.interruptible.active or impatient:
+            self.interruptible.active = False
             raise KeyboardInterrupt

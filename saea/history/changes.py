@@ -2,12 +2,15 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import count as count_from
-from pathlib import Path
 from typing import Any, Literal
 
 from saea.errors import InputError
-from saea.history.history import Ledger
+from saea.history.contents import Retirement, SearchState, Streak
+from saea.history.history import History
+from saea.history.store import Store
+from saea.problem.evaluation import judge_again
 from saea.problem.problem import Problem
 from saea.problem.variables import Real
 from saea.record import Design, Status
@@ -33,63 +36,73 @@ class StudyChanged(InputError):
 
 
 def carry_over(
-    ledger: Ledger,
-    problem: Problem,
+    history: History,
+    problem: Problem | None,
     fingerprint: Mapping[str, str] | None,
-    previous: Mapping[str, Any],
+    previous: Mapping[str, Any] | None,
     on_change: OnChange | None,
 ) -> list[str]:
-    """Bring the ledger in line with the problem and the simulator. Returns what to tell the user.
+    """Bring the history in line with the problem and the simulator. Returns what to tell the user.
 
-    Raises StudyChanged before anything is altered.
+    Without a problem, the stored one holds. Raises StudyChanged before anything is altered.
     """
-    old, new = ledger.meta["problem"], problem.to_dict()
-    stored = ledger.meta.get("simulator")
-    parts = _differences(stored, fingerprint) if stored and fingerprint is not None else []
-    paid = [run for run in ledger.runs.values() if run.status == "ok" and not run.added]
-    news = []
+    if problem is None:
+        history.use_stored_problem()
+        return []
+    old, new, stored = history.setup.problem, problem.to_dict(), history.setup.simulator
+    edits = _differences(stored, fingerprint) if stored and fingerprint is not None else []
+    paid = [run for run in history.all_runs() if run.status is Status.OK and not run.added]
+    history.problem, news = problem, []
     try:
-        designs = _translated(ledger, problem, previous) if _differ(old, new, "variables") else {}
-        if parts and paid and on_change != "keep":
+        if _differ(old, new, "variables"):
+            designs, removed = _translated(history, previous or {})
+        else:
+            designs, removed = {}, history.setup.removed
+        if edits and paid and on_change != "keep":
             raise StudyChanged(
                 f"The simulator is not the one that gave the {count(len(paid), 'result')} in "
-                f"{ledger.path}: {listing(parts)}.",
+                f"{history.path}: {listing(edits)}.",
                 can_keep=True,
             )
     except StudyChanged:
-        worthless = ledger.runs.keys() == ledger.refunded()
+        worthless = history.refunded() == {run.key for run in history.all_runs()}
         if on_change != "set-aside" and not worthless:
             raise
-        if worthless:
-            ledger.drop(ledger.runs, "set aside")
-        else:
-            news.append(_set_aside(ledger, parts))
-        forget_search(ledger)
-        ledger.trim_refits(0)
-        ledger.set_meta(counts={}, streak=None)
-        designs, parts = {}, []
-    if parts and paid:
-        news.append(f"The simulator changed ({listing(parts)}); the stored results are kept.")
-    elif parts:  # nothing has worked yet, so the failures say nothing about the new simulator
-        for run in ledger.counted("failed"):
-            ledger.requeue(run.id, "refunded")
-    ledger.problem = problem
+        news += _start_afresh(history, edits, keep_a_copy=not worthless)
+        designs, removed, edits = {}, {}, []
+
+    if edits and paid:
+        news.append(f"The simulator changed ({listing(edits)}); the stored results are kept.")
+    elif edits:  # nothing has worked yet, so these runs say nothing about the new simulator
+        under_way = [] if on_change == "keep" else history.own(Status.PENDING)
+        for run in history.own(Status.FAILED) + [run for run in under_way if run.job]:
+            history.requeue(run.key, Retirement.REFUNDED)
     for id, design in designs.items():
-        ledger.amend(id, design=design)
+        history.redesign(id, design)
     if _differ(old, new, *new):
-        forget_search(ledger)
-        ledger.set_meta(problem=new)
-        if ledger.runs:
-            news.append(_describe(old, new, ledger))
-    _judge_again(ledger)
+        history.forget_search()
+        history.setup = replace(history.setup, problem=new, removed=removed)
+        if history.trials:
+            news.append(_describe(old, new, history))
+    for run in list(history.all_runs()):  # constraints that are functions can change unseen
+        if (judged := judge_again(problem, history.trials[run.trial].design, run)) is not run:
+            history.put(judged)
     if fingerprint is not None:
-        ledger.set_meta(simulator=dict(fingerprint))
+        history.setup = replace(history.setup, simulator=dict(fingerprint))
     return news
 
 
-def forget_search(ledger: Ledger) -> None:
-    """Empty the optimiser's cache; it rebuilds from the evaluations."""
-    ledger.set_cache(dict.fromkeys(ledger.cache, b""))
+def adopt(history: History, asked: Mapping[str, Any]) -> list[str]:
+    """Take on a new seed, method, settings or budget. Returns what to tell the user."""
+    news = [
+        f"The {key} changed from {getattr(history.setup, key)} to {value}."
+        for key, value in asked.items()
+        if key != "budget" and getattr(history.setup, key) != value
+    ]
+    if news:
+        history.forget_search()
+    history.setup = replace(history.setup, **asked)
+    return news if history.trials else []
 
 
 def _differ(old: Mapping[str, Any], new: Mapping[str, Any], *sections: str) -> bool:
@@ -104,7 +117,7 @@ def _differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
     ]
 
 
-def _describe(old: dict[str, Any], new: dict[str, Any], ledger: Ledger) -> str:
+def _describe(old: dict[str, Any], new: dict[str, Any], history: History) -> str:
     def parts(problem: dict[str, Any]) -> dict[str, Any]:
         labels = [
             one if isinstance(one, str) else one["function"] for one in problem["constraints"]
@@ -117,8 +130,8 @@ def _describe(old: dict[str, Any], new: dict[str, Any], ledger: Ledger) -> str:
 
     what = listing(_differences(parts(old), parts(new))) or "its order"
     text = f"The problem changed ({what}); the stored results carry on."
-    ok = [run for run in ledger.runs.values() if run.status == "ok"]
-    if faults := [why for run in ok if (why := ledger.problem.fault(run.design, run.outputs))]:
+    ok = [one for one in history.evaluations if one.status is Status.OK]
+    if faults := [why for one in ok if (why := history.problem.fault(one.design, one.outputs))]:
         text += (
             f" {len(faults)} of {len(ok)} lack what it needs ({faults[0].reason}): they inform the "
             "models and stay off the front."
@@ -126,20 +139,22 @@ def _describe(old: dict[str, Any], new: dict[str, Any], ledger: Ledger) -> str:
     return text
 
 
-def _translated(ledger: Ledger, problem: Problem, previous: Mapping[str, Any]) -> dict[int, Design]:
-    """Each stored design in the new variables."""
-    runs, old = ledger.runs.values(), ledger.meta["problem"]["variables"]
-    theirs = f"the {count(len(runs), 'run')} in {ledger.path}"
-    removed = ledger.meta.get("removed", {})  # the one value of each variable taken out earlier
+def _translated(
+    history: History, previous: Mapping[str, Any]
+) -> tuple[dict[int, Design], dict[str, Any]]:
+    """Each stored design in the new variables, and the one value of each that was taken out."""
+    problem, trials = history.problem, history.trials.values()
+    old, removed = history.setup.problem["variables"], history.setup.removed
+    theirs = f"the {count(len(trials), 'run')} in {history.path}"
     known = {**removed, **previous}
-    if runs and (new := [name for name in problem.variables if name not in {**old, **known}]):
+    if trials and (new := [name for name in problem.variables if name not in {**old, **known}]):
         raise StudyChanged(
             f"The problem has new variables ({listing(new)}), whose values in {theirs} are "
             f"unknown. To go on with those runs, state the value that each had: previous="
             f"{{{new[0]!r}: ...}} in Python, or `previous = ...` on the variable in a study file."
         )
     gone = {
-        name: {run.design[name] for run in runs} for name in old if name not in problem.variables
+        name: {one.design[name] for one in trials} for name in old if name not in problem.variables
     }
     if varied := [name for name, values in gone.items() if len(values) > 1]:
         raise StudyChanged(
@@ -159,32 +174,21 @@ def _translated(ledger: Ledger, problem: Problem, previous: Mapping[str, Any]) -
             raise StudyChanged(f"A variable no longer fits {theirs}: {error}.") from None
 
     designs = {
-        run.id: {name: native(name, run.design) for name in problem.variables} for run in runs
+        one.id: {name: native(name, one.design) for name in problem.variables} for one in trials
     }
-    ledger.set_meta(
-        removed=removed | {name: values.pop() for name, values in gone.items() if values}
-    )
-    return designs
+    return designs, removed | {name: values.pop() for name, values in gone.items() if values}
 
 
-def _judge_again(ledger: Ledger) -> None:
-    """Redo what depends on the problem. Constraints that are functions can change unseen."""
-    problem = ledger.problem
-    for run in list(ledger.runs.values()):
-        values = problem.function_values(run.design, run.outputs) or None
-        if (stored := ledger.note(run.id, "functions")) != values and repr(stored) != repr(values):
-            ledger.amend(run.id, {"functions": values})
-        if ledger.note(run.id, "incomplete") and not problem.fault(run.design, run.outputs):
-            ledger.amend(run.id, {"incomplete": None}, status=Status.OK, reason="", cause=None)
-
-
-def _set_aside(ledger: Ledger, parts: list[str]) -> str:
-    assert ledger.writer
-    path = ledger.writer.path
-    names = (path.with_name(f"{path.stem}.aside-{i}{path.suffix}") for i in count_from(1))
-    copy: Path = next(name for name in names if not name.exists())
-    ledger.writer.store.copy_to(copy)
-    runs = count(len(ledger.runs), "run")
-    ledger.drop(ledger.runs, f"set aside in {copy.name}")
-    why = f"The simulator changed ({listing(parts)})" if parts else "The variables changed"
-    return f"{why}. The study starts afresh; its {runs} so far are set aside in {copy}."
+def _start_afresh(history: History, edits: list[str], keep_a_copy: bool) -> list[str]:
+    assert history.path
+    path, news, where = history.path, [], ""
+    if keep_a_copy:
+        names = (path.with_name(f"{path.stem}.aside-{i}{path.suffix}") for i in count_from(1))
+        copy = next(name for name in names if not name.exists())
+        Store.create(copy, history)
+        why = f"The simulator changed ({listing(edits)})" if edits else "The variables changed"
+        runs, where = count(len(history.trials), "run"), f"in {copy.name}"
+        news.append(f"{why}. The study starts afresh; its {runs} so far are set aside in {copy}.")
+    history.drop(history.trials, Retirement.SET_ASIDE, where)
+    history.search, history.streak, history.refits = SearchState(), Streak(), []
+    return news

@@ -12,20 +12,17 @@ import sqlite3
 import threading
 import time
 import weakref
-from collections.abc import Mapping
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any
 
 from saea.errors import SaeaError
-from saea.history.store import Store, StoreError, reading
+from saea.history.contents import Contents
+from saea.history.store import Owner, Store, StoreError, reading
 
 HEARTBEAT = 2.0  # seconds
 SILENCE = 20.0  # a writer on another host that has been silent for this long is dead
 _CLOCK_SKEW = 600.0  # a heartbeat older than this is not worth watching
 _PROBE = 0.5  # seconds to wait for the lock, since `saea status` holds it for a moment
-
-Owner = dict[str, Any]
 
 
 class StudyInUse(SaeaError):
@@ -37,12 +34,12 @@ def _beside(path: Path, suffix: str) -> Path:
 
 
 def _in_use(path: Path, owner: Owner | None) -> StudyInUse:
-    if owner and (owner["host"], owner["pid"]) == (socket.gethostname(), os.getpid()):
+    if owner and (owner.host, owner.pid) == (socket.gethostname(), os.getpid()):
         return StudyInUse(
             f"{path} is already open in this process; close() that Study first, or read the "
             "results with saea.load"
         )
-    who = f"process {owner['pid']} on {owner['host']}" if owner else "another process"
+    who = f"process {owner.pid} on {owner.host}" if owner else "another process"
     return StudyInUse(
         f"{path} is in use by {who}, which is still running, and a study takes one writer at a "
         "time. Wait for it or end it with `saea stop`; status, report and export work meanwhile"
@@ -53,7 +50,7 @@ def _stored_owner(path: Path) -> Owner | None:
     if not _holds_study(path):
         return None
     with reading(path) as store:
-        return store.get("owner")
+        return store.owner()
 
 
 def _holds_study(path: Path) -> bool:
@@ -98,14 +95,14 @@ def _beats(file: Path) -> bool:
 
 
 def _elsewhere(owner: Owner | None) -> bool:
-    return owner is not None and owner["host"] != socket.gethostname()
+    return owner is not None and owner.host != socket.gethostname()
 
 
 class _Hold:
     """What a writer holds. It is apart from Writer so that dropping one lets go of it."""
 
     def __init__(self, path: Path, lock: sqlite3.Connection) -> None:
-        self.owner = {"host": socket.gethostname(), "pid": os.getpid(), "since": time.time()}
+        self.owner = Owner(socket.gethostname(), os.getpid(), time.time())
         self.files = [_beside(path, "stop"), _beside(path, "lock")]
         self.lock, self.released = lock, threading.Event()
         self.store: Store | None = None
@@ -116,13 +113,13 @@ class _Hold:
                 os.utime(file)
 
     def release(self) -> None:
-        if os.getpid() != self.owner["pid"]:  # a forked child leaves its parent's lock alone
+        if os.getpid() != self.owner.pid:  # a forked child leaves its parent's lock alone
             return
         self.released.set()
         if self.store:
             with suppress(SaeaError), closing(self.store), self.store.transaction():
-                if (owner := self.store.get("owner")) == self.owner:
-                    self.store.put_meta({"owner": None})
+                if (owner := self.store.owner()) == self.owner:
+                    self.store.set_owner(None)
                 elif owner:
                     self.files.clear()  # they are the new owner's
         for file in self.files:
@@ -132,9 +129,9 @@ class _Hold:
 
 
 class Writer:
-    """The right to write a study, which is created with `meta` if it does not exist."""
+    """The right to write a study, which is created with `contents` if it does not exist."""
 
-    def __init__(self, path: Path, meta: Mapping[str, Any]) -> None:
+    def __init__(self, path: Path, contents: Contents) -> None:
         self.path, self._stop, file = path, _beside(path, "stop"), _beside(path, "lock")
         try:
             last = _stored_owner(path)
@@ -150,12 +147,12 @@ class Writer:
                 os.utime(file)
                 threading.Thread(target=hold.beat, args=[file], daemon=True).start()
                 if not _holds_study(path):
-                    Store.create(path.resolve(), meta)
-                self.store = hold.store = Store(path, write=True)
+                    Store.create(path.resolve(), contents)
+                self.store = hold.store = Store(path, "w")
                 with self.store.transaction():
-                    if _elsewhere(now := self.store.get("owner")) and now != last:
+                    if _elsewhere(now := self.store.owner()) and now != last:
                         raise _in_use(path, now)
-                    self.store.put_meta({"owner": self.owner})
+                    self.store.set_owner(self.owner)
             except BaseException:
                 self.close()
                 raise
@@ -164,7 +161,7 @@ class Writer:
 
     def check(self) -> None:
         """Call inside each transaction that writes."""
-        if (owner := self.store.get("owner")) != self.owner:
+        if (owner := self.store.owner()) != self.owner:
             raise _in_use(self.path, owner)
 
     def asked_to_stop(self) -> bool:

@@ -1,20 +1,47 @@
 """Where a stored study stands, read without any numerical library."""
 
 import time
+from collections import Counter, defaultdict
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from saea.coordinator.terminal import Tally
-from saea.history.lock import Owner, is_live
-from saea.history.store import reading
+from saea.history.lock import is_live
+from saea.history.store import Owner, reading
+from saea.record import Status
 from saea.text import count
 
 _REASONS = 5  # the commonest reasons for failure that are shown
 
 
+class ProgressLine(NamedTuple):
+    """`done` includes `failed`. `left` is in seconds."""
+
+    done: float
+    budget: int | None
+    running: int
+    failed: int
+    front: int
+    left: float | None
+
+    def __str__(self) -> str:
+        done = f"{self.done}/{self.budget}" if self.budget else self.done
+        text = f"{done} done, {self.running} running, {self.failed} failed, front {self.front}"
+        if self.left and self.left >= 1:
+            text += f", about {_duration(self.left)} left"
+        return text
+
+
+def _duration(seconds: float) -> str:
+    for unit, size in (("days", 86400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * size:
+            return f"{seconds / size:.{1 if seconds < 10 * size else 0}f} {unit}"
+    return f"{seconds:.0f} s"
+
+
 @dataclass(frozen=True)
-class Status:
+class StudyStatus:
     """`done` is `ok + failed + excluded`. `pending` designs are out, and `running` of them run."""
 
     path: str
@@ -41,13 +68,12 @@ class Status:
 
     def __str__(self) -> str:
         if self.owner:
-            state = f"Running as process {self.owner['pid']} on {self.owner['host']}."
+            state = f"Running as process {self.owner.pid} on {self.owner.host}."
         elif self.state == "killed":
             state = "Not running: its last coordinator was killed."
         else:
             state = f"Not running. {self.error or self.stopped}".strip()
-        left = self.seconds_left
-        tally = Tally(self.done, self.budget, self.running, self.failed, self.front, left)
+        counted = self.done, self.budget, self.running, self.failed, self.front, self.seconds_left
         others = {
             "feasible": self.feasible,
             "added": self.added,
@@ -56,53 +82,57 @@ class Status:
             "queued": self.queued,
         }
         counts = ", ".join(f"{n} {what}" for what, n in others.items() if n or what == "feasible")
-        return "\n".join(
-            [
-                f"{self.path}: {state}",
-                str(tally),
-                f"{counts}; method {self.method}, seed {self.seed}",
-                *(
-                    f"  {count(one['runs'], 'failure')}, last run {one['last']}: {one['reason']}"
-                    for one in self.failures[:_REASONS]
-                ),
-            ]
-        )
+        lines = [f"{self.path}: {state}", str(ProgressLine(*counted))]
+        lines.append(f"{counts}; method {self.method}, seed {self.seed}")
+        for one in self.failures[:_REASONS]:
+            lines.append(
+                f"  {count(one['runs'], 'failure')}, last run {one['last']}: {one['reason']}"
+            )
+        return "\n".join(lines)
 
 
-def read_status(path: Path) -> Status:
+def read_status(path: Path) -> StudyStatus:
     with reading(path) as store:
-        meta, tally, failures = store.meta(), store.tally(), store.failures()
-    kinds = ("ok", "failed", "excluded", "added", "pending", "queued")
-    ok, failed, excluded, added, pending, queued = (tally.get(kind, 0) for kind in kinds)
-    done, owner, summary = ok + failed + excluded, meta.get("owner"), meta.get("summary", {})
-    live = is_live(path, owner)
-    sitting = meta.get("sitting") or {} if live else {}
+        contents, owner = store.read(brief=True), store.owner()
+    setup, progress, live = contents.setup, contents.progress, is_live(path, owner)
+    runs = list(chain.from_iterable(contents.runs.values()))
+    own = [run for run in runs if not run.added]
+    kept = [run for run in own if run.excluded is None]
+    statuses = Counter(run.status for run in kept)
+    done = sum(run.finished for run in own)
+    failures = defaultdict(list)
+    for run in own:
+        if run.status is Status.FAILED:
+            failures[run.reason].append(run.trial)
     if owner:
         state = "running" if live else "killed"
-    elif meta["budget"] and done >= meta["budget"]:
+    elif setup.budget and done >= setup.budget:
         state = "finished"
     else:
-        state = "stopped" if meta["stopped"] else "idle"
-    return Status(
+        state = "stopped" if progress.stopped else "idle"
+    return StudyStatus(
         path=str(path),
         state=state,
-        stopped=meta["stopped"],
-        error=meta.get("error", ""),
+        stopped=progress.stopped,
+        error=progress.error,
         owner=owner if live else None,
-        budget=meta["budget"],
+        budget=setup.budget,
         done=done,
-        ok=ok,
-        failed=failed,
-        excluded=excluded,
-        added=added,
-        pending=pending,
-        running=min(sitting.get("running", 0), pending),
-        queued=queued,
-        feasible=summary.get("feasible", 0),
-        front=summary.get("front", 0),
-        seconds_left=max(sitting["ends"] - time.time(), 0) if sitting.get("ends") else None,
-        method=meta["method"],
-        seed=meta["seed"],
-        failures=[{"reason": why, "runs": n, "last": last} for why, n, last in failures],
-        history=meta.get("history", []),
+        ok=statuses[Status.OK],
+        failed=statuses[Status.FAILED],
+        excluded=len(own) - len(kept),
+        added=len(runs) - len(own),
+        pending=statuses[Status.PENDING],
+        running=min(progress.running, statuses[Status.PENDING]) if live else 0,
+        queued=statuses[Status.QUEUED],
+        feasible=progress.feasible,
+        front=progress.front,
+        seconds_left=max(progress.ends - time.time(), 0) if live and progress.ends else None,
+        method=setup.method,
+        seed=setup.seed,
+        failures=[
+            {"reason": reason, "runs": len(ids), "last": max(ids)}
+            for reason, ids in sorted(failures.items(), key=lambda item: -len(item[1]))
+        ],
+        history=setup.log,
     )

@@ -1,119 +1,108 @@
-"""One study in one SQLite file. Values are JSON; docs/file-format.md describes the tables.
+"""One study in one SQLite file. docs/file-format.md describes the tables.
 
 The rollback journal is used because WAL does not work on network file systems.
 """
 
 import json
+import math
+import os
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from saea.errors import InputError, SaeaError
+from saea.history import format1
+from saea.history.contents import (
+    Contents,
+    Progress,
+    Retired,
+    Retirement,
+    SearchState,
+    Setup,
+    Streak,
+)
+from saea.record import Cause, Refit, Run, RunKey, Status, Trial
 
-FORMAT = 1
+FORMAT = 2
 _APPLICATION_ID = int.from_bytes(b"saea")
 _READER_WAIT = 60.0  # seconds; a commit takes milliseconds
 _WRITER_WAIT = 1.0  # seconds between two tries at a commit that a reader holds up
 
-_RUN = """design TEXT NOT NULL, outputs TEXT NOT NULL, status TEXT NOT NULL, origin TEXT NOT NULL,
-    reason TEXT NOT NULL, added INTEGER NOT NULL, folder TEXT NOT NULL, seconds REAL NOT NULL,
-    notes TEXT NOT NULL"""
-_SCHEMA = f"""
-PRAGMA application_id = {_APPLICATION_ID};
-PRAGMA user_version = {FORMAT};
-CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL);
-CREATE TABLE evaluations (id INTEGER PRIMARY KEY, {_RUN});
-CREATE TABLE retired (id INTEGER NOT NULL, {_RUN}, why TEXT NOT NULL);
-CREATE TABLE refits (evaluations INTEGER, response TEXT, error REAL, passed INTEGER);
-CREATE TABLE cache (key TEXT PRIMARY KEY, value BLOB NOT NULL);
-"""
+_PARTS = ("setup", "progress", "search", "streak")  # of the contents, each a row of `meta`
+_RUN = ", ".join(f'"{name}"' for name in Run._fields)
+_SCHEMA = (
+    f"PRAGMA application_id = {_APPLICATION_ID}",
+    f"PRAGMA user_version = {FORMAT}",
+    "CREATE TABLE IF NOT EXISTS meta (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
+    "CREATE TABLE trials (id INTEGER PRIMARY KEY, design, origin)",
+    f'CREATE TABLE runs ({_RUN}, UNIQUE (trial, "case", fidelity))',
+    f"CREATE TABLE retired (design, origin, why, detail, {_RUN})",
+    "CREATE TABLE refits (evaluations, response, error, passed)",
+)
 
 
 class StoreError(SaeaError):
     """The study's file cannot be read or written."""
 
 
-class Row(NamedTuple):
-    """One run. `status` is queued, pending, ok or failed."""
+@dataclass(frozen=True)
+class Owner:
+    """The one process that may write."""
 
-    id: int
-    design: dict[str, Any]
-    outputs: dict[str, Any]
-    status: str
-    origin: str
-    reason: str
-    added: bool
-    folder: str
-    seconds: float
-    notes: dict[str, Any]
-
-
-def _pack(row: Row) -> list[Any]:
-    def cell(value: Any) -> Any:
-        if isinstance(value, str):  # a solver's words may hold bytes that are no text
-            return value.encode(errors="backslashreplace").decode()
-        return json.dumps(value) if isinstance(value, dict) else value
-
-    return [cell(value) for value in row]
-
-
-def _unpack(cells: tuple[Any, ...]) -> Row:
-    id, design, outputs, status, origin, reason, added, folder, seconds, notes = cells
-    design, outputs, notes = json.loads(f"[{design},{outputs},{notes}]")
-    return Row(id, design, outputs, status, origin, reason, bool(added), folder, seconds, notes)
+    host: str
+    pid: int
+    since: float
 
 
 class Store:
-    """An open study file. Reads and writes belong inside `transaction()`."""
+    """An open study file, of any format. Reads and writes belong inside `transaction()`."""
 
-    def __init__(self, path: Path, *, write: bool = False) -> None:
-        self.path = path
-        self._write = write
-        if not path.is_file():
+    def __init__(self, path: Path, mode: str = "r") -> None:
+        """`mode` is "r" to read, "w" to write, or "x" to begin a new file."""
+        self.path, self._writing = path, mode != "r"
+        self._home = os.path.join(path.absolute().parent, "")  # noqa: PTH118
+        if mode != "x" and not path.is_file():
             raise InputError(f"there is no study at {path}")
         with self._explained():
             # A reader opens for writing too, to roll back a commit that a kill cut short.
+            uri = f"{path.resolve().as_uri()}?mode={'rwc' if mode == 'x' else 'rw'}"
             self._db = sqlite3.connect(
-                f"{path.resolve().as_uri()}?mode=rw",
-                uri=True,
-                timeout=_READER_WAIT,
-                isolation_level=None,
-                check_same_thread=False,
+                uri, _READER_WAIT, isolation_level=None, check_same_thread=False, uri=True
             )
-        try:
-            with self._explained():
-                self._check()
-                self._db.execute("PRAGMA synchronous = FULL" if write else "PRAGMA query_only = ON")
-                if write:
+            try:
+                if mode != "x":
+                    self._check()
+                if self._writing:
+                    self._db.execute("PRAGMA synchronous = FULL")
                     self._db.execute(f"PRAGMA busy_timeout = {_WRITER_WAIT * 1000:.0f}")
-        except BaseException:
-            self.close()
-            raise
+            except BaseException:
+                self.close()
+                raise
 
     @staticmethod
-    def create(path: Path, meta: Mapping[str, Any]) -> None:
-        """Write an empty study. The file appears whole or not at all."""
+    def create(path: Path, contents: Contents) -> None:
+        """Write a new study. The file appears whole or not at all."""
         draft = path.with_name(f"{path.name}.new")
         for leftover in (draft, Path(f"{draft}-journal"), Path(f"{path}-journal")):
             leftover.unlink(missing_ok=True)
-        db = sqlite3.connect(draft)
-        try:
-            db.executescript(f"BEGIN; {_SCHEMA}")
-            db.executemany("INSERT INTO meta VALUES (?, ?)", _encoded(meta))
-            db.commit()
-        finally:
-            db.close()
+        with closing(Store(draft, "x")) as store, store.transaction():
+            store.write_all(contents)
         draft.replace(path)
+
+    @property
+    def format(self) -> int:
+        return self._db.execute("PRAGMA user_version").fetchone()[0]
 
     def _check(self) -> None:
         if self._db.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
             raise InputError(f"{self.path} is not a saea study; choose another path")
-        if (version := self._db.execute("PRAGMA user_version").fetchone()[0]) > FORMAT:
+        if self.format > FORMAT:
             raise StoreError(
-                f"{self.path} has format {version}, and this saea reads formats up to {FORMAT}; "
-                "upgrade saea"
+                f"{self.path} has format {self.format}, and this saea reads formats up to "
+                f"{FORMAT}; upgrade saea"
             )
 
     @contextmanager
@@ -123,7 +112,7 @@ class Store:
         except sqlite3.Error as error:
             if getattr(error, "sqlite_errorname", "") == "SQLITE_NOTADB":
                 raise InputError(f"{self.path} is not a saea study; choose another path") from None
-            verb = "write" if self._write else "read"
+            verb = "write" if self._writing else "read"
             raise StoreError(f"cannot {verb} {self.path}: {error}") from error
 
     @contextmanager
@@ -140,97 +129,120 @@ class Store:
     def _begin(self) -> None:
         while True:
             try:
-                self._db.execute("BEGIN EXCLUSIVE" if self._write else "BEGIN")
+                self._db.execute("BEGIN EXCLUSIVE" if self._writing else "BEGIN")
                 return
             except sqlite3.OperationalError as error:
                 if error.sqlite_errorname != "SQLITE_BUSY":
                     raise
 
-    def meta(self) -> dict[str, Any]:
-        return {key: json.loads(value) for key, value in self._db.execute("SELECT * FROM meta")}
-
-    def get(self, key: str) -> Any:
-        found = self._db.execute("SELECT value FROM meta WHERE key = ?", [key]).fetchone()
-        return json.loads(found[0]) if found else None
-
-    def rows(self) -> list[Row]:
-        return list(map(_unpack, self._db.execute("SELECT * FROM evaluations ORDER BY id")))
-
-    def retired(self) -> list[tuple[Row, str]]:
-        """Runs that no longer count, each with why."""
-        found = self._db.execute("SELECT * FROM retired ORDER BY rowid")
-        return [(_unpack(cells[:-1]), cells[-1]) for cells in found]
-
-    def refits(self) -> list[tuple[int, str, float, bool]]:
-        found = self._db.execute("SELECT * FROM refits ORDER BY rowid")
-        # SQLite stores NaN as NULL.
-        return [(n, name, float("nan") if e is None else e, bool(ok)) for n, name, e, ok in found]
-
-    def cache(self) -> dict[str, bytes]:
-        return dict(self._db.execute("SELECT * FROM cache"))
-
-    def tally(self) -> dict[str, int]:
-        """The number of runs of each status, with added and excluded results apart."""
-        # SQLite's JSON functions refuse NaN. Quotes within a JSON string are escaped.
-        query = """SELECT CASE WHEN added THEN 'added'
-                               WHEN instr(notes, '"excluded": ') THEN 'excluded'
-                               ELSE status END AS kind, count(*)
-                   FROM evaluations GROUP BY kind"""
-        return dict(self._db.execute(query))
-
-    def failures(self) -> list[tuple[str, int, int]]:
-        """Each reason for failure, how many runs had it and the last of them; commonest first."""
-        query = """SELECT reason, count(*) AS n, max(id) FROM evaluations
-                   WHERE status = 'failed' AND NOT added GROUP BY reason ORDER BY n DESC"""
-        return self._db.execute(query).fetchall()
-
-    def put_meta(self, meta: Mapping[str, Any]) -> None:
-        self._db.executemany("REPLACE INTO meta VALUES (?, ?)", _encoded(meta))
-
-    def put_rows(self, rows: Iterable[Row]) -> None:
-        marks = ", ".join("?" * len(Row._fields))
-        self._db.executemany(f"REPLACE INTO evaluations VALUES ({marks})", map(_pack, rows))
-
-    def drop_rows(self, ids: Iterable[int]) -> None:
-        self._db.executemany("DELETE FROM evaluations WHERE id = ?", ([id] for id in ids))
-
-    def add_retired(self, rows: Iterable[tuple[Row, str]]) -> None:
-        marks = ", ".join("?" * (len(Row._fields) + 1))
-        packed = ([*_pack(row), why] for row, why in rows)
-        self._db.executemany(f"INSERT INTO retired VALUES ({marks})", packed)
-
-    def put_refits(self, start: int, refits: Iterable[tuple[int, str, float, bool]]) -> None:
-        """Keep the first `start` refits and append these."""
-        self._db.execute("DELETE FROM refits WHERE rowid > ?", [start])
-        self._db.executemany("INSERT INTO refits VALUES (?, ?, ?, ?)", refits)
-
-    def put_cache(self, cache: Mapping[str, bytes]) -> None:
-        self._db.executemany("REPLACE INTO cache VALUES (?, ?)", cache.items())
-
-    def copy_to(self, path: Path) -> None:
-        """Write a copy that belongs to no coordinator."""
-        with self._explained():
-            copy = sqlite3.connect(path, isolation_level=None)
-            try:
-                self._db.backup(copy)
-                copy.execute("DELETE FROM meta WHERE key = 'owner'")
-            finally:
-                copy.close()
-
     def close(self) -> None:
         self._db.close()
 
+    # Reading
 
-def _encoded(meta: Mapping[str, Any]) -> list[tuple[str, str]]:
-    return [(key, json.dumps(value)) for key, value in meta.items()]
+    def owner(self) -> Owner | None:
+        stored = self._meta("owner")
+        return Owner(**stored) if stored else None
+
+    def read(self, brief: bool = False) -> Contents:
+        """`brief` may leave out the trials, the outputs and the retired runs."""
+        contents = format1.read(self._db, self.path) if self.format == 1 else self._read(brief)
+        for n, response, error, passed in self._db.execute("SELECT * FROM refits ORDER BY rowid"):
+            error = math.nan if error is None else error  # SQLite stores NaN as NULL
+            contents.refits.append(Refit(n, response, error, bool(passed)))
+        return contents
+
+    def _read(self, brief: bool) -> Contents:
+        setup, progress, search, streak = map(self._meta, _PARTS)
+        streak["runs"] = tuple(RunKey(*key) for key in streak["runs"])
+        streak["search"] = SearchState(**streak["search"])
+        contents = Contents(
+            Setup(**setup), Progress(**progress), SearchState(**search), Streak(**streak)
+        )
+        columns = _RUN.replace('"outputs"', "'{}'") if brief else _RUN
+        for run in map(self._run, self._db.execute(f"SELECT {columns} FROM runs ORDER BY rowid")):
+            contents.runs.setdefault(run.trial, []).append(run)
+        if brief:
+            return contents
+        for id, design, origin in self._db.execute("SELECT * FROM trials ORDER BY id"):
+            contents.trials[id] = Trial(id, json.loads(design), origin)
+        retired = self._db.execute("SELECT * FROM retired ORDER BY rowid")
+        for design, origin, why, detail, *cells in retired:
+            run = self._run(cells)
+            trial = Trial(run.trial, json.loads(design), origin)
+            contents.retired.append(Retired(trial, run, Retirement(why), detail))
+        return contents
+
+    def _meta(self, key: str) -> Any:
+        found = self._db.execute("SELECT value FROM meta WHERE key = ?", [key]).fetchone()
+        return json.loads(found[0]) if found else None
+
+    def _run(self, cells: Sequence[Any]) -> Run:
+        trial, status, outputs, seconds, cause, reason, message, folder, *rest = cells
+        case, fidelity, cost, added, excluded, job, values = rest
+        if folder.startswith("./"):
+            folder = self._home + folder.removeprefix("./")
+        outputs, values = json.loads(f"[{outputs},{values}]")
+        result = Status(status), outputs, seconds, cause and Cause(cause), reason, message, folder
+        return Run(trial, *result, case, fidelity, cost, bool(added), excluded, job, values)
+
+    # Writing
+
+    def set_owner(self, owner: Owner | None) -> None:
+        self._insert("meta", [("owner", json.dumps(owner and asdict(owner)))])
+
+    def write_all(self, contents: Contents) -> None:
+        """Make the file hold `contents` in the current format, whatever it held."""
+        tables = "SELECT name FROM sqlite_master WHERE type = 'table' AND name != 'meta'"
+        for (table,) in self._db.execute(tables).fetchall():
+            self._db.execute(f'DROP TABLE "{table}"')
+        for statement in _SCHEMA:
+            self._db.execute(statement)
+        self._db.execute("DELETE FROM meta WHERE key != 'owner'")
+        self.write(contents, contents.trials, None)
+
+    def write(self, contents: Contents, trials: Collection[int], saved: Contents | None) -> None:
+        """Write these `trials` with their runs, and whatever else is not as it was `saved`."""
+        for part in _PARTS:
+            if (value := getattr(contents, part)) is not getattr(saved, part, None):
+                self._insert("meta", [(part, json.dumps(value, default=vars))])
+
+        for table, column in (("trials", "id"), ("runs", "trial")):
+            self._db.executemany(f"DELETE FROM {table} WHERE {column} = ?", zip(trials))
+        kept = [contents.trials[id] for id in sorted(trials) if id in contents.trials]
+        self._insert("trials", [(one.id, one.design, one.origin) for one in kept])
+        self._insert("runs", [self._cells(run) for one in kept for run in contents.runs[one.id]])
+
+        for trial, run, why, detail in contents.retired[len(saved.retired) if saved else 0 :]:
+            self._insert("retired", [(trial.design, trial.origin, why, detail, *self._cells(run))])
+
+        same = (
+            saved.refits if saved and contents.refits[: len(saved.refits)] == saved.refits else []
+        )
+        self._db.execute("DELETE FROM refits WHERE rowid > ?", [len(same)])
+        new = contents.refits[len(same) :]
+        self._insert("refits", [(x.evaluations, x.response, x.error, x.passed) for x in new])
+
+    def _cells(self, run: Run) -> Run:
+        """A folder beside the study is stored relative to it, so that they can move together."""
+        if run.folder.startswith(self._home):
+            return run._replace(folder=f"./{run.folder.removeprefix(self._home)}")
+        return run
+
+    def _insert(self, table: str, rows: Iterable[Sequence[Any]]) -> None:
+        if cells := [list(map(_cell, row)) for row in rows]:
+            marks = ", ".join("?" * len(cells[0]))
+            self._db.executemany(f"REPLACE INTO {table} VALUES ({marks})", cells)
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, str):  # a solver's words may hold bytes that are no text
+        return value.encode(errors="backslashreplace").decode()
+    return json.dumps(value) if isinstance(value, dict) else value
 
 
 @contextmanager
 def reading(path: Path) -> Iterator[Store]:
     """A consistent, read-only view. Keep it short: a commit waits for it."""
-    store = Store(path)
-    try:
-        with store.transaction():
-            yield store
-    finally:
-        store.close()
+    with closing(Store(path)) as store, store.transaction():
+        yield store

@@ -12,11 +12,12 @@ from typing import Any
 
 from saea.checks import suggestion
 from saea.errors import InputError
+from saea.record import Cause, Failure, Outputs
 from saea.simulators import dakota, readers
 from saea.simulators.assets import stamp
 from saea.simulators.inputs import LOGS
-from saea.simulators.outcome import SHORTAGES, Kind, Outcome, killed, timed_out
-from saea.simulators.readers import Outputs, Unreadable
+from saea.simulators.outcome import SHORTAGES, Outcome, killed, timed_out
+from saea.simulators.readers import Unreadable
 from saea.simulators.templates import fill
 
 STREAMS = dict(zip(("stdout", "stderr"), LOGS, strict=True))
@@ -59,9 +60,9 @@ class Rules:
         paths = {file: STREAMS.get(file) or fill(file, values) for file in self.files}
         return {file: [path, stamp(folder / path)] for file, path in paths.items()}
 
-    def judge(self, receipt: Mapping[str, Any]) -> Outcome:
+    def judge(self, receipt: Mapping[str, Any], folder: Path) -> Outcome:
+        """`receipt` is the supervisor's."""
         note = receipt["note"]
-        folder = Path(note["folder"])
 
         @cache
         def text(name: str) -> str:
@@ -70,19 +71,23 @@ class Rules:
             except OSError:
                 return ""
 
-        outputs, problem = self._read(folder, note["files"], text)
+        outputs, lack = self._read(folder, note["files"], text)
         logs = [text(name) for name in LOGS]
         searched = [*logs, *(text(path) for path, _ in note["files"].values() if path not in LOGS)]
-        kind, reason = self._blame(receipt, searched, problem or self._lack(outputs))
-        if kind == "failed" and (line := _search(self.retry_if, searched)):
-            kind, reason = "trouble", f"retry_if matched: {line}"
-        if kind == "failed" and any(_FULL.search(log[-4000:]) for log in logs):
-            kind, reason = "trouble", f"the disk is full ({reason})"
+        cause, reason = self._blame(receipt, searched, lack) or (None, "")
+        outcome = Outcome(cause, reason, _message(logs), outputs, str(folder), receipt["seconds"])
         if not folder.is_dir():
-            kind, reason = "trouble", "the run's folder is gone"
-        return Outcome(kind, outputs, reason, _message(logs), str(folder), receipt["seconds"])
+            return outcome._replace(cause=Cause.MACHINE, reason="the run's folder is gone")
+        if cause and outcome.is_about_the_design:
+            if line := _search(self.retry_if, searched):
+                return outcome._replace(cause=Cause.MACHINE, reason=f"retry_if matched: {line}")
+            if any(_FULL.search(log[-4000:]) for log in logs):
+                return outcome._replace(cause=Cause.MACHINE, reason=f"the disk is full ({reason})")
+        return outcome
 
-    def _read(self, folder: Path, files: Mapping[str, Any], text: Any) -> tuple[Outputs, str]:
+    def _read(
+        self, folder: Path, files: Mapping[str, Any], text: Any
+    ) -> tuple[Outputs, Failure | None]:
         """All that can be read, and the first problem met."""
         outputs: Outputs = {}
         problems = []
@@ -108,37 +113,46 @@ class Rules:
                     and (value := readers.read_pattern(text(path), pattern)) is not None
                 ):
                     outputs[name] = value
-        return readers.trim(outputs, {*self.names, *self.patterns}), next(iter(problems), "")
+        failure = Failure(Cause.ERROR, problems[0]) if problems else self._lack(outputs)
+        return readers.trim(outputs, {*self.names, *self.patterns}), failure
 
-    def _lack(self, outputs: Outputs) -> str:
-        for name in self.required:
-            if name not in outputs and name in self.patterns:
-                return f"missing output {name!r}: its pattern matches nothing"
-            if name not in outputs:
-                hint = suggestion(name, outputs.keys() - set(self.names))
-                return f"missing output {name!r}{'.' if hint else ''}{hint}"
-        return ""
+    def _lack(self, outputs: Outputs) -> Failure | None:
+        for name in (name for name in self.required if name not in outputs):
+            reason = f"missing output {name!r}"
+            if name in self.patterns:
+                reason += ": its pattern matches nothing"
+            elif hint := suggestion(name, outputs.keys() - set(self.names)):
+                reason += f".{hint}"
+            return Failure(Cause.MISSING, reason)
+        return None
 
-    def _blame(self, receipt: Mapping[str, Any], texts: list[str], lack: str) -> tuple[Kind, str]:
+    def _blame(
+        self, receipt: Mapping[str, Any], texts: list[str], lack: Failure | None
+    ) -> Failure | None:
         status, program = receipt["status"], receipt["note"]["program"]
         name = Path(program).name
         if number := receipt["errno"]:
-            return "trouble" if number in SHORTAGES else "broken", _cannot_start(program, number)
+            cause = Cause.MACHINE if number in SHORTAGES else Cause.SETUP
+            return Failure(cause, _cannot_start(program, number))
         if receipt["ended"] == "timeout":
-            return "failed", timed_out(receipt["note"]["timeout"])
+            return timed_out(receipt["note"]["timeout"])
         if status < 0:
             return killed(name, -status)
         if line := _search(self.fail_if, texts):
-            return "failed", f"fail_if matched: {line}"
+            return Failure(Cause.ERROR, f"fail_if matched: {line}")
         allowed = status in self.ok_exit if self.ok_exit is not None else not (status and lack)
         if allowed:
-            return "failed" if lack else "ok", lack
+            return lack
         reason = f"{name} exited with status {status}"
         if status in _NO_PROGRAM:
-            return "broken", f"{reason}: a program or library that it needs cannot be run"
+            return Failure(
+                Cause.SETUP, f"{reason}: a program or library that it needs cannot be run"
+            )
         if status in _CHILD_KILLED:
             return killed(f"a program that {name} ran", status - 128)
-        return "failed", reason if self.ok_exit is not None else f"{lack} ({reason})"
+        if lack and self.ok_exit is None:
+            return Failure(lack.cause, f"{lack.reason} ({reason})")
+        return Failure(Cause.ERROR, reason)
 
 
 def _search(patterns: Sequence[re.Pattern[str]], texts: list[str]) -> str:

@@ -4,21 +4,22 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from saea.backends.workers import run_once, runs_folder
+from saea.backends.opening import run_once
 from saea.checks import suggestion
 from saea.errors import InputError, SaeaError
+from saea.history.contents import runs_folder
 from saea.problem.assessment import assess
+from saea.problem.evaluation import evaluate, judge
 from saea.problem.problem import Problem
-from saea.record import Design, Evaluation, Status
-from saea.simulators.command import COMMAND_FILE, Command
+from saea.record import Cause, Design, Evaluation, Run, Trial
 from saea.simulators.outcome import Outcome
+from saea.simulators.program import COMMAND_FILE, Program
 from saea.studyfile.reading import StudyFile, load_study_file
 from saea.text import count, listing
 
 _VERDICTS = {
-    "failed": "The design failed",
-    "trouble": "The run met trouble, which a study would try again",
-    "broken": "The set-up is broken",
+    Cause.MACHINE: "The run met trouble, which a study would try again",
+    Cause.SETUP: "The set-up is broken",
 }
 
 
@@ -44,7 +45,7 @@ def check_study_file(path: Path, values: Sequence[str], run: bool) -> Iterator[s
     if not run:
         return
     yield from _section("Design", design)
-    if isinstance(simulator, Command):
+    if isinstance(simulator, Program):
         simulator.keep = "all"
     outcome = run_once(simulator, design, runs_folder(study.db_path) / "check")
     if outcome.folder:
@@ -54,11 +55,10 @@ def check_study_file(path: Path, values: Sequence[str], run: bool) -> Iterator[s
         files = sorted(each.name for each in Path(outcome.folder).iterdir())
         yield f"Files:   {listing(files, 20)}"
     yield from _outputs(problem, outcome)
-    if outcome.kind == "ok" and (fault := problem.fault(design, outcome.outputs)):
-        outcome.kind, outcome.reason = "failed", fault.reason
-    if outcome.kind != "ok":
-        raise SaeaError(_failure(study, outcome))
-    yield from _assessment(problem, design, outcome.outputs)
+    judged = judge(problem, design, Run(0)._replace(**outcome._asdict()))
+    if judged.cause:
+        raise SaeaError(_failure(study, judged.cause, judged))
+    yield from _assessment(problem, evaluate(Trial(0, design), [judged]))
     yield f"\nThe run took {outcome.seconds:.3g} s. Start the study with: saea run {path}"
     if study.budget is None:
         yield "First set a budget, such as budget = 100 at the top of the file."
@@ -97,8 +97,8 @@ def _outputs(problem: Problem, outcome: Outcome) -> Iterator[str]:
     )
 
 
-def _assessment(problem: Problem, design: Design, outputs: dict[str, Any]) -> Iterator[str]:
-    judged = assess(problem, [Evaluation(0, design, outputs, Status.OK)])
+def _assessment(problem: Problem, evaluation: Evaluation) -> Iterator[str]:
+    judged = assess(problem, [evaluation])
     objectives = zip(problem.objectives.items(), judged.objectives[0], strict=True)
     yield from _section(
         "Objectives", {n: f"{x:.6g} ({one.direction})" for (n, one), x in objectives}
@@ -108,14 +108,14 @@ def _assessment(problem: Problem, design: Design, outputs: dict[str, Any]) -> It
     yield from _section("Constraints", verdicts)
 
 
-def _failure(study: StudyFile, outcome: Outcome) -> str:
-    lines = [f"{_VERDICTS[outcome.kind]}: {outcome.reason}", outcome.message]
-    if "missing output" in outcome.reason:
-        lines.append(
-            "Name the outputs in [objectives] and constraints as the simulator does."
-            + " If it prints no `name = value` lines, set results or patterns in [simulator]."
-            * isinstance(study.simulator, Command)
-        )
-    if outcome.kind == "failed":
+def _failure(study: StudyFile, cause: Cause, run: Run) -> str:
+    lines = [f"{_VERDICTS.get(cause, 'The design failed')}: {run.reason}", run.message]
+    if cause is Cause.MISSING:
+        lines.append("Name the outputs in [objectives] and constraints as the simulator does.")
+        if isinstance(study.simulator, Program):
+            lines[-1] += (
+                " If it prints no `name = value` lines, set results or patterns in [simulator]."
+            )
+    if cause not in _VERDICTS:
         lines.append(f"To try another design: saea check {study.path} --set NAME=VALUE")
     return "\n".join(filter(None, lines))

@@ -9,19 +9,21 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from saea.backends.backend import Simulator
 from saea.checks import suggestion
 from saea.durations import seconds
 from saea.errors import InputError
 from saea.problem.problem import Objective, Problem
 from saea.problem.variables import Binary, Choice, Integer, Real, Sizes, Variable
 from saea.search.settings import METHODS, Settings
-from saea.simulators.outcome import Simulator
+from saea.simulators.function import Function
+from saea.simulators.program import Program
 from saea.studyfile import imports
 from saea.studyfile.schema import StudyTable, VariableTable, validate
 
 MAX_BYTES = 1_000_000  # 200 variables take 10 kB
-# Signs of the usual slips in TOML, on the line that the parser stopped at.
-_SLIPS = {
+# Signs of the usual mistakes in TOML, on the line that the parser stopped at.
+_TYPING_MISTAKES = {
     "^```": "Delete the code fence.",
     "[\u201c\u201d\u2018\u2019]": "Use straight quotes.",
     "[\u00a0\u2212\u2013\u200b\u3000]": "It holds a typographic space or dash; type it again.",
@@ -61,7 +63,8 @@ class StudyFile:
         try:
             yield
         except InputError as error:
-            raise InputError(f"{self.path}: {key}{joint * bool(key)}{error}") from error.__cause__
+            where = f"{key}{joint}" if key else ""
+            raise InputError(f"{self.path}: {where}{error}") from error.__cause__
 
     def _problem(self) -> Problem:
         variables, objectives, constraints = {}, {}, []
@@ -96,22 +99,18 @@ class StudyFile:
             return self._function(**keys) if "function" in keys else self._command(**keys)
 
     def _function(self, function: str, timeout: Any = None, **others: Any) -> Simulator:
-        from saea.simulators.function import Function
-
         if others:
             raise InputError(f"{next(iter(others))}: only a command takes this key. Remove it.")
         try:
             simulator = Function(imports.load_function(function, self._base), cwd=self._base)
-            simulator.pack()
+            simulator.pickled()
         except InputError as error:
             raise InputError(f"function: {error}") from error.__cause__
         simulator.timeout = seconds(timeout, "timeout")
         return simulator
 
     def _command(self, command: Any, **keys: Any) -> Simulator:
-        from saea.simulators.command import Command
-
-        simulator = Command(command, self.problem, base=self._base, **keys)
+        simulator = Program(command, self.problem, base=self._base, **keys)
         for name in simulator.rules.files if (self.workers or 1) > 1 else ():
             if name.startswith(("/", "..", "{{study_dir}}")) and "{{run_" not in name:
                 raise InputError(
@@ -122,7 +121,7 @@ class StudyFile:
 
     @property
     def notes(self) -> list[str]:
-        """What is allowed but may be a slip."""
+        """What is allowed but may be a mistake."""
         unused = getattr(self.simulator, "unused", [])
         used = {name for goal in self.problem.goals for name in goal.names}
         idle = [
@@ -168,7 +167,7 @@ def _parse(path: Path) -> dict[str, Any]:
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         place = re.search(r"at line (\d+)", str(error))
         text = lines[int(place[1]) - 1].strip() if place else ""
-        hints = [hint for sign, hint in _SLIPS.items() if re.search(sign, text[:300])]
+        hints = [hint for sign, hint in _TYPING_MISTAKES.items() if re.search(sign, text[:300])]
         if "\0" in "".join(lines):
             hints = ["Save it as UTF-8."]
         elif "overwrite" in str(error) or "twice" in str(error):

@@ -116,9 +116,9 @@ def test_a_study_that_another_process_began_and_was_killed_in_repeats_an_unbroke
 def test_a_result_survives_a_kill_between_its_end_and_its_commit(tmp_path):
     code = (
         "import os, sys; from tests.rig import counted, run; "
-        "from saea.history.history import Ledger; "
+        "from saea.history.history import History; "
         "die = lambda *_: os.kill(os.getpid(), 9); "
-        "simulate, _ = counted(lambda call, design: call == 3 and setattr(Ledger, 'commit', die)); "
+        "simulate, _ = counted(lambda n, design: n == 3 and setattr(History, 'commit', die)); "
         "run(simulate, 5, path=sys.argv[1])"
     )
     assert subprocess.run([sys.executable, "-c", code, tmp_path / "a.db"]).returncode == -9

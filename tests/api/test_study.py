@@ -133,5 +133,5 @@ def test_after_any_steps_the_file_holds_what_memory_does(tmp_path_factory, steps
         assert list(saea.load(path).records) == study.evaluations == twin.evaluations
     study.close()
     status = read_status(path)
-    assert (status.done, status.pending) == (twin.ledger.done, len(twin.pending))
+    assert (status.done, status.pending) == (twin.history.done, len(twin.pending))
     assert status.front == len(twin.result().front_rows)

@@ -15,15 +15,20 @@ from typer.testing import CliRunner
 
 import saea
 from saea.backends import executors
-from saea.backends.workers import as_simulator, open_workers
+from saea.backends.backend import Job
+from saea.backends.opening import open_backend
 from saea.cli.main import app
+from saea.record import Cause
+from saea.simulators.function import Function
 
 
 def one(simulator, executor, folder=None):
-    workers = open_workers(as_simulator(simulator), executor=executor, folder=folder)
-    workers.submit(1, {"x": 1.5})
-    [(_, outcome)] = workers.wait(90)
-    workers.stored(1)
+    if not isinstance(simulator, Function | saea.Command):
+        simulator = Function(simulator)
+    workers = open_backend(simulator, executor=executor, runs=folder)
+    workers.submit(Job("job-1", 1, {"x": 1.5}))
+    [(job, outcome)] = workers.wait(90)
+    workers.release(job)
     workers.close()
     return outcome
 
@@ -31,23 +36,23 @@ def one(simulator, executor, folder=None):
 def test_threads_need_no_pickling_and_the_executor_stays_open():
     lock = threading.Lock()
     with ThreadPoolExecutor(3) as threads:
-        assert open_workers(as_simulator(dict), executor=threads).count == 3
+        assert open_backend(Function(dict), executor=threads).slots == 3
         outputs = one(lambda design: {"f": lock.locked(), "pid": os.getpid()}, threads).outputs
         assert outputs == {"f": False, "pid": os.getpid()}
         assert threads.submit(abs, -1).result() == 1
-    assert one(dict, threads).kind == "broken"
+    assert one(dict, threads).cause is Cause.SETUP
 
 
 def test_a_process_pool_takes_a_lambda_and_says_when_it_is_dead():
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         assert one(lambda design: {"f": design["x"]}, pool).outputs == {"f": 1.5}
         outcome = one(lambda design: os._exit(1), pool)
-    assert outcome.kind == "broken" and "can run no more tasks" in outcome.reason
+    assert outcome.cause is Cause.SETUP and "can run no more tasks" in outcome.reason
 
 
 def test_what_is_no_executor_is_refused():
     with pytest.raises(saea.InputError, match="executor must be"):
-        open_workers(as_simulator(dict), executor=ThreadPoolExecutor)
+        open_backend(Function(dict), executor=ThreadPoolExecutor)
 
 
 class Elsewhere(ThreadPoolExecutor):
@@ -96,7 +101,7 @@ def test_workers_that_share_no_disk(problem, tmp_path, monkeypatch):
         where = one(__import__("far_model").where, far, base / "runs").outputs["file"]
         assert where == str(installed / "far_model.py")
         outcome = one(saea.Command(line, problem, **options, links="mesh"), far, base / "runs")
-        assert outcome.kind == "broken" and "disk that the workers share" in outcome.reason
+        assert outcome.cause is Cause.SETUP and "disk that the workers share" in outcome.reason
 
 
 @pytest.fixture(scope="module")
@@ -117,19 +122,20 @@ def client(tmp_path_factory):
 
 
 def test_dask_does_not_merge_equal_calls(client):
-    simulator = as_simulator(lambda design: {"f": time.time_ns(), **design})
-    workers = open_workers(simulator, executor=client)
-    assert workers.count == 2
+    simulator = Function(lambda design: {"f": time.time_ns(), **design})
+    workers = open_backend(simulator, executor=client)
+    assert workers.slots == 2
     outputs = []
     for _ in range(2):
-        workers.submit(1, {"key": "a", "priority": 2})
-        outputs.append(workers.wait(90)[0][1].outputs)
-        workers.stored(1)
+        workers.submit(Job("job-1", 1, {"key": "a", "priority": 2}))
+        [(job, outcome)] = workers.wait(90)
+        outputs.append(outcome.outputs)
+        workers.release(job)
     assert outputs[0]["f"] != outputs[1]["f"] and outputs[0]["key"] == "a"
 
 
 def test_timeouts_hold_inside_dask_tasks(client, command, tmp_path):
-    assert "timeout" in one(as_simulator(lambda design: time.sleep(99), 0.2), client).reason
+    assert "timeout" in one(Function(lambda design: time.sleep(99), 0.2), client).reason
     assert "timeout" in one(command(["sleep", "99"], timeout=0.2), client, tmp_path).reason
 
 
@@ -140,8 +146,8 @@ def test_env_overrides_the_thread_limit_that_dask_sets(client, command, tmp_path
 
 def test_a_run_outlives_its_dask_worker(client, command, tmp_path, pids):
     simulator = command("echo $$ >> ../starts; until test -e ../go; do sleep .02; done; echo f = 1")
-    workers = open_workers(simulator, executor=client, folder=tmp_path)
-    workers.submit(1, {"x": 1.5})
+    workers = open_backend(simulator, executor=client, runs=tmp_path)
+    workers.submit(Job("job-1", 1, {"x": 1.5}))
     started = pids(tmp_path / "starts")
     os.kill(*client.run(os.getpid).values(), signal.SIGKILL)
     (tmp_path / "go").touch()
@@ -162,11 +168,11 @@ def test_a_task_that_keeps_losing_its_worker_is_trouble(client):
     from distributed import KilledWorker
 
     worker = type("Worker", (), {"address": "node1"})
-    assert executors.explain(client, KilledWorker("task", worker, 3)).kind == "trouble"
+    assert executors.explain(client, KilledWorker("task", worker, 3)).cause is Cause.MACHINE
 
 
 def test_a_closed_client_is_a_broken_set_up(client):
     second = executors.connect(client.scheduler.address)
     second.close()
     outcome = one(dict, second)
-    assert outcome.kind == "broken" and "scheduler is gone" in outcome.reason
+    assert outcome.cause is Cause.SETUP and "scheduler is gone" in outcome.reason

@@ -9,7 +9,10 @@ import psutil
 import pytest
 
 from saea.backends import tickets
-from saea.backends.workers import as_simulator, open_workers
+from saea.backends.backend import Job
+from saea.backends.opening import open_backend
+from saea.record import Cause
+from saea.simulators.function import Function
 
 
 @pytest.fixture(params=["command", "function"])
@@ -25,19 +28,20 @@ def gated(request, command, tmp_path):
         return {"f": 1}
 
     script = f"echo $$ >> {starts}; until test -e {go}; do sleep 0.02; done; echo f = 1"
-    simulator = command(script) if request.param == "command" else simulate
-    return lambda timeout=None: as_simulator(simulator, timeout)
+    if request.param == "command":
+        return lambda timeout=None: command(script, timeout=timeout)
+    return lambda timeout=None: Function(simulate, timeout)
 
 
-def resume(simulator, tmp_path, count=2, x=1.5):
-    workers = open_workers(simulator, count, folder=tmp_path / "runs")
-    workers.submit(1, {"x": x})
+def resume(simulator, tmp_path, count=2):
+    workers = open_backend(simulator, count, runs=tmp_path / "runs")
+    workers.submit(Job("job-1", 1, {"x": 1.5}))
     return workers
 
 
 def outcome_of(workers):
-    [(id, outcome)] = workers.wait(60)
-    workers.stored(id)
+    [(job, outcome)] = workers.wait(60)
+    workers.release(job)
     workers.close()
     return outcome
 
@@ -83,11 +87,11 @@ def test_an_outcome_is_offered_until_it_is_stored(gated, tmp_path, pids):
     (tmp_path / "go").touch()
     for _ in range(2):
         workers = resume(gated(), tmp_path)
-        assert workers.wait(60)[0][1].kind == "ok"
+        assert workers.wait(60)[0][1].cause is None
         workers.close()
     assert len(pids(tmp_path / "starts")) == 1
-    open_workers(gated(), 2, folder=tmp_path / "runs").stored(1)
-    assert outcome_of(resume(gated(), tmp_path)).kind == "ok"
+    workers.release(Job("job-1", 1, {}))
+    assert outcome_of(resume(gated(), tmp_path)).cause is None
     assert len(pids(tmp_path / "starts")) == 2
 
 
@@ -96,7 +100,7 @@ def test_closing_ends_running_work_and_blames_no_design(gated, tmp_path, pids, g
     [pid] = pids(tmp_path / "starts")
     assert workers.close() == [] and gone(pid)
     (tmp_path / "go").touch()
-    assert outcome_of(resume(gated(), tmp_path)).kind == "ok"
+    assert outcome_of(resume(gated(), tmp_path)).cause is None
 
 
 def test_the_true_exit_status_is_collected(command, coordinator, tmp_path, pids, until, gone):
@@ -109,7 +113,7 @@ def test_the_true_exit_status_is_collected(command, coordinator, tmp_path, pids,
     (tmp_path / "runs/go").touch()
     until(lambda: gone(pid))
     outcome = outcome_of(resume(simulator, tmp_path))
-    assert (outcome.kind, Path(outcome.folder).name) == ("failed", "0001")
+    assert (outcome.cause, Path(outcome.folder).name) == (Cause.ERROR, "0001")
     assert "status 7" in outcome.reason
 
 
@@ -119,22 +123,30 @@ def test_a_killed_supervisor_is_trouble_and_leaves_no_solver(gated, tmp_path, pi
     workers = resume(gated(), tmp_path)
     [pid] = pids(tmp_path / "starts")
     psutil.Process(pid).parent().send_signal(number)
-    assert outcome_of(workers).kind == "trouble" and gone(pid)
+    assert outcome_of(workers).cause is Cause.MACHINE and gone(pid)
 
 
-@pytest.mark.parametrize("gated", ["command"], indirect=True)
-@pytest.mark.parametrize("change", ["design", "simulator"])
-def test_another_run_is_ended_not_collected(gated, command, tmp_path, pids, until, gone, change):
-    resume(gated(), tmp_path).close(leave=True)
+def test_a_job_that_no_longer_counts_is_ended(gated, coordinator, tmp_path, pids, until, gone):
+    first = coordinator(gated())
     [pid] = pids(tmp_path / "starts")
-    if change == "simulator":
-        assert outcome_of(resume(command("echo f = 2"), tmp_path)).outputs == {"f": 2}
-    else:
-        workers = resume(gated(), tmp_path, x=2.5)
-        pids(tmp_path / "starts", 2)
-        until(lambda: gone(pid))
-        workers.close()
-    until(lambda: gone(pid))
+    kill(first)
+    tickets.discard_all(tmp_path / "runs", {"another"})
+    assert tickets.Ticket("job-1", tmp_path / "runs").wanted
+    tickets.discard_all(tmp_path / "runs", {"job-1"})
+    assert until(lambda: gone(pid))
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_a_job_that_may_not_start_is_only_collected(gated, tmp_path, pids, count):
+    (tmp_path / "go").touch()
+    first = resume(gated(), tmp_path, count)
+    assert first.wait(60)[0][1].cause is None
+    first.close()
+    for cause in (None, Cause.MACHINE):
+        workers = open_backend(gated(), count, runs=tmp_path / "runs")
+        workers.submit(Job("job-1", 1, {"x": 1.5}, may_start=False))
+        assert outcome_of(workers).cause is cause
+    assert len(pids(tmp_path / "starts")) == 1
 
 
 @pytest.mark.parametrize("gated", ["function"], indirect=True)
@@ -150,7 +162,7 @@ def test_an_orphan_with_nowhere_to_leave_a_result_exits(
 @pytest.mark.parametrize("host", ["another-host", os.uname().nodename])
 def test_a_silent_owner_elsewhere_or_with_a_reused_pid_is_given_up(tmp_path, monkeypatch, host):
     monkeypatch.setattr(tickets, "SILENCE", 0.1)
-    ticket = tickets.Ticket.of(1, tmp_path)
+    ticket = tickets.Ticket("job-1", tmp_path)
     ticket.issue()
     Path(f"{ticket.path}.owner").write_text(f"{host} {os.getpid()} 0")
     assert ticket.follow() is None
@@ -159,4 +171,4 @@ def test_a_silent_owner_elsewhere_or_with_a_reused_pid_is_given_up(tmp_path, mon
 def test_a_receipt_that_cannot_be_written_is_trouble(command, tmp_path):
     fill_disk = 'for t in ../.pending/*.owner; do ln -s /dev/full "${t%owner}part"; done'
     outcome = outcome_of(resume(command(f"echo f = 1; {fill_disk}"), tmp_path))
-    assert outcome.kind == "trouble" and "No space left" in outcome.reason
+    assert outcome.cause is Cause.MACHINE and "No space left" in outcome.reason

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import saea
-from saea.coordinator import loop, recovery, terminal
+from saea.coordinator import loop, progress, recovery
 from saea.history.lock import request_stop
 from saea.history.status import read_status
 from saea.history.store import StoreError
@@ -197,11 +197,11 @@ class Terminal(io.StringIO):
 
 def test_only_a_long_run_on_a_terminal_shows_a_bar(monkeypatch, capsys):
     monkeypatch.setenv("TERM", "xterm")
-    monkeypatch.setattr(terminal, "QUIET_START", 0)
+    monkeypatch.setattr(progress, "QUIET_START", 0)
     run(answer, 3)
     assert capsys.readouterr() == ("", "")
     for quiet, shown in ((0, True), (1e9, False)):
-        monkeypatch.setattr(terminal, "QUIET_START", quiet)
+        monkeypatch.setattr(progress, "QUIET_START", quiet)
         monkeypatch.setattr(sys, "stderr", Terminal())
         front = len(run(counted(lambda call, design: call == 2 and crash())[0], 5).front)
         assert (f"5/5 done, 0 running, 1 failed, front {front}" in sys.stderr.getvalue()) == shown

@@ -9,13 +9,16 @@ from pathlib import Path
 import pytest
 
 from saea.history import lock
+from saea.history.contents import Contents, Setup
 from saea.history.lock import StudyInUse, Writer, is_live
-from saea.history.store import Store, reading
+from saea.history.store import Owner, Store, reading
 
+EMPTY = Contents(Setup({}, 0))
 HOLDER = """
 import os, sys, pathlib
+from saea.history.contents import Contents, Setup
 from saea.history.lock import Writer
-writer = Writer(pathlib.Path(sys.argv[1]), {})
+writer = Writer(pathlib.Path(sys.argv[1]), Contents(Setup({}, 0)))
 if os.fork():
     print("held", flush=True)
 sys.stdin.read()
@@ -29,12 +32,12 @@ def path(tmp_path):
 
 def owner(path):
     with reading(path) as store:
-        return store.get("owner")
+        return store.owner()
 
 
 def claim_from_another_host(path):
-    with closing(Store(path, write=True)) as store, store.transaction():
-        store.put_meta({"owner": {"host": "node17", "pid": os.getpid(), "since": 1.0}})
+    with closing(Store(path, "w")) as store, store.transaction():
+        store.set_owner(Owner("node17", os.getpid(), 1.0))
 
 
 def test_a_second_writer_is_refused_and_a_killed_one_leaves_no_lock(path):
@@ -45,27 +48,27 @@ def test_a_second_writer_is_refused_and_a_killed_one_leaves_no_lock(path):
         link.symlink_to(path)
         assert is_live(path, owner(path))
         with pytest.raises(StudyInUse, match=f"process {holder.pid} on"):
-            Writer(link, {})
+            Writer(link, EMPTY)
         holder.send_signal(signal.SIGKILL)  # its forked child lives on
         holder.wait()
         assert not is_live(path, owner(path))
-        Writer(path, {}).close()
+        Writer(path, EMPTY).close()
     assert sorted(path.parent.iterdir()) == [path, link]
 
 
 def test_one_process_cannot_open_a_study_twice_until_it_drops_the_first(path):
-    first = Writer(path, {})
+    first = Writer(path, EMPTY)
     with pytest.raises(StudyInUse, match="already open in this process"):
-        Writer(path, {})
+        Writer(path, EMPTY)
     assert is_live(path, first.owner)
     del first
     assert owner(path) is None
-    Writer(path, {}).close()
+    Writer(path, EMPTY).close()
 
 
 def test_a_writer_on_another_host_is_known_by_its_heartbeat(path, monkeypatch):
     """Where locks do not reach across hosts, the lock file is free and only its time changes."""
-    Writer(path, {}).close()
+    Writer(path, EMPTY).close()
     claim_from_another_host(path)
     file, dead = Path(f"{path}.lock"), threading.Event()
     file.touch()
@@ -79,23 +82,23 @@ def test_a_writer_on_another_host_is_known_by_its_heartbeat(path, monkeypatch):
     try:
         assert is_live(path, owner(path))
         with pytest.raises(StudyInUse, match="on node17"):
-            Writer(path, {})
+            Writer(path, EMPTY)
     finally:
         dead.set()
         heart.join()
     monkeypatch.setattr(lock, "SILENCE", 0.1)
-    Writer(path, {}).close()
+    Writer(path, EMPTY).close()
 
 
 def test_a_writer_keeps_beating(path, monkeypatch):
     monkeypatch.setattr(lock, "HEARTBEAT", 0.01)
-    with closing(Writer(path, {})):
+    with closing(Writer(path, EMPTY)):
         assert lock._beats(Path(f"{path}.lock"))
 
 
 def test_a_writer_that_was_taken_for_dead_may_write_no_more(path):
-    with closing(Writer(path, {})) as writer:
+    with closing(Writer(path, EMPTY)) as writer:
         claim_from_another_host(path)
         with pytest.raises(StudyInUse, match="node17"), writer.store.transaction():
             writer.check()
-    assert owner(path)["host"] == "node17" and Path(f"{path}.lock").exists()
+    assert owner(path).host == "node17" and Path(f"{path}.lock").exists()

@@ -8,7 +8,9 @@ import pytest
 
 import saea
 from saea import InputError
-from saea.backends.workers import open_workers, run_once
+from saea.backends.backend import Job
+from saea.backends.opening import open_backend, run_once
+from saea.record import Cause
 from saea.simulators import assets
 
 
@@ -29,7 +31,7 @@ def test_a_run_folder(run, tmp_path):
         links="mesh",
     )
     folder = Path(outcome.folder)
-    assert (outcome.kind, outcome.outputs) == ("ok", {"f": 1.5})
+    assert (outcome.cause, outcome.outputs) == (None, {"f": 1.5})
     assert (folder / "deck").read_bytes() == b"\xef\xbb\xbf* \xb5m\r\nf = 1.5\r\n\rend"
     assert [(folder / name).read_text() for name in ("case/b", "two.dat")] == ["1.5", "2"]
     assert (tmp_path / "case/a").read_text() == "a"
@@ -46,7 +48,7 @@ def test_a_wildcard_leaves_out_the_studys_own_files(command, tmp_path):
 
 def test_each_attempt_has_a_fresh_folder(run):
     first, second = (run("test ! -e mark && touch mark && echo f = 1") for _ in range(2))
-    assert (first.kind, second.kind) == ("ok", "ok")
+    assert (first.cause, second.cause) == (None, None)
     assert [Path(each.folder).name for each in (first, second)] == ["0000", "0000-2"]
 
 
@@ -77,7 +79,7 @@ def test_stdin(run, tmp_path):
     write(tmp_path, deck="f = {{x}}")
     assert run(["cat"], templates="deck", stdin="deck").outputs == {"f": 1.5}
     assert run(["cat"]).reason == "missing output 'f'"  # it gets nothing, and does not hang
-    assert run(["cat"], stdin="absent").kind == "broken"
+    assert run(["cat"], stdin="absent").cause is Cause.SETUP
 
 
 def test_files_that_the_command_names_are_found_beside_the_study(command, tmp_path):
@@ -90,24 +92,24 @@ def test_files_that_the_command_names_are_found_beside_the_study(command, tmp_pa
 
 
 @pytest.mark.parametrize(
-    ("script", "options", "kind", "reason"),
+    ("script", "options", "cause", "reason"),
     [
-        ("exit 3", {}, "failed", "exited with status 3"),
-        ("exit 3", {"ok_exit": [0, 3]}, "ok", ""),
-        ("exit 3", {"ok_exit": "any"}, "ok", ""),
-        ("kill -SEGV $$", {"ok_exit": "any"}, "failed", "crashed (SIGSEGV)"),
-        ("kill -KILL $$", {}, "trouble", "killed from outside (SIGKILL)"),
-        ("sh -c 'kill -KILL $$'; exit $?", {}, "trouble", "killed from outside (SIGKILL)"),
-        ("echo it DIVERGED >&2", {"fail_if": "DIVERG"}, "failed", "matched: it DIVERGED"),
-        ("echo no licence; exit 1", {"retry_if": "licence"}, "trouble", "no licence"),
-        ("echo waited for a licence", {"retry_if": "licence"}, "ok", ""),
-        ("ls / > /dev/full", {}, "trouble", "the disk is full"),
-        ("no-such-solver-here", {}, "broken", "status 127"),
+        ("exit 3", {}, Cause.ERROR, "exited with status 3"),
+        ("exit 3", {"ok_exit": [0, 3]}, None, ""),
+        ("exit 3", {"ok_exit": "any"}, None, ""),
+        ("kill -SEGV $$", {"ok_exit": "any"}, Cause.ERROR, "crashed (SIGSEGV)"),
+        ("kill -KILL $$", {}, Cause.MACHINE, "killed from outside (SIGKILL)"),
+        ("sh -c 'kill -KILL $$'; exit $?", {}, Cause.MACHINE, "killed from outside (SIGKILL)"),
+        ("echo it DIVERGED >&2", {"fail_if": "DIVERG"}, Cause.ERROR, "matched: it DIVERGED"),
+        ("echo no licence; exit 1", {"retry_if": "licence"}, Cause.MACHINE, "no licence"),
+        ("echo waited for a licence", {"retry_if": "licence"}, None, ""),
+        ("ls / > /dev/full", {}, Cause.MACHINE, "the disk is full"),
+        ("no-such-solver-here", {}, Cause.SETUP, "status 127"),
     ],
 )
-def test_what_fails_a_run_whatever_it_printed(run, script, options, kind, reason):
+def test_what_fails_a_run_whatever_it_printed(run, script, options, cause, reason):
     outcome = run(f"echo f = 1; {script}", **options)
-    assert (outcome.kind, outcome.outputs) == (kind, {"f": 1})
+    assert (outcome.cause, outcome.outputs) == (cause, {"f": 1})
     assert reason in outcome.reason
 
 
@@ -131,7 +133,7 @@ def test_a_program_that_cannot_start_is_a_broken_set_up(run, tmp_path, content, 
         (tmp_path / "solver").write_bytes(content)
         (tmp_path / "solver").chmod(mode)
     outcome = run(["./solver"])
-    assert outcome.kind == "broken" and advice in outcome.reason
+    assert outcome.cause is Cause.SETUP and advice in outcome.reason
 
 
 def test_results_files_and_patterns_together(run):
@@ -148,7 +150,7 @@ def test_an_old_results_file_is_never_read(run, tmp_path):
     assert run(["true", "out"], results="out", files="o*").reason == "the run wrote no out"
     assert "stale" in run(["true"], results="out", templates="out").reason
     stale = run(["true"], results="{{study_dir}}/out")
-    assert (stale.kind, stale.outputs) == ("failed", {})
+    assert (stale.cause, stale.outputs) == (Cause.ERROR, {})
     assert run("echo f = 22 > {{study_dir}}/out", results="{{study_dir}}/out").outputs == {"f": 22}
 
 
@@ -162,7 +164,7 @@ def test_a_timeout_ends_the_whole_tree(run, tmp_path, pids, gone):
         (trap '' TERM; exec sleep 99) & echo $! >> pids
         wait"""
     outcome = run(script, timeout=1)
-    assert (outcome.kind, outcome.reason) == ("failed", "timeout: no result after 1 s")
+    assert (outcome.cause, outcome.reason) == (Cause.ERROR, "timeout: no result after 1 s")
     assert "told to stop" in outcome.message
     assert gone(*pids(Path(outcome.folder, "pids"), 3))
 
@@ -172,12 +174,12 @@ def test_a_timeout_ends_the_whole_tree(run, tmp_path, pids, gone):
 )
 def test_folders_are_pruned_only_once_stored(command, tmp_path, keep, left):
     runs = tmp_path / "runs"
-    workers = open_workers(command("echo f = 1; exit {{run_id}}", keep=keep), folder=runs)
+    workers = open_backend(command("echo f = 1; exit {{run_id}}", keep=keep), runs=runs)
     for id in (0, 1):
-        workers.submit(id, {"x": 1.0})
-        [(_, outcome)] = workers.wait()
+        workers.submit(Job(f"job-{id}", id, {"x": 1.0}))
+        [(job, outcome)] = workers.wait()
         assert (runs / f"000{id}").is_dir() and bool(outcome.folder) == (f"000{id}" in left)
-        workers.stored(id)
+        workers.release(job)
     workers.close()
     assert sorted(each.name for each in runs.glob("*")) == left
 
@@ -195,10 +197,10 @@ def test_what_cannot_be_read_once_must_not_change(command, tmp_path, edited):
     (tmp_path / "big").write_bytes(bytes(assets.CARRIED + 1 if edited == "big" else 1))
     simulator = command(["sh", "run.sh"], links="mesh", files="big", keep="none")
     os.utime(tmp_path / edited, (0, 0))
-    assert run_once(simulator, {"x": 1.0}, tmp_path / "runs").kind == "ok"
+    assert run_once(simulator, {"x": 1.0}, tmp_path / "runs").cause is None
     (tmp_path / edited).write_text("echo f = 2")
     outcome = run_once(simulator, {"x": 1.0}, tmp_path / "runs")
-    assert outcome.kind == "broken" and "changed while the study ran" in outcome.reason
+    assert outcome.cause is Cause.SETUP and "changed while the study ran" in outcome.reason
 
 
 def test_the_fingerprint_names_what_changed_and_survives_a_move(problem, tmp_path):

@@ -3,6 +3,7 @@ import math
 import pytest
 
 import saea
+from saea.record import Cause
 from saea.simulators import dakota
 from saea.simulators.readers import Unreadable
 
@@ -21,7 +22,7 @@ def test_parameters_file_and_how_the_driver_is_called(run, tmp_path):
     (tmp_path / "driver.sh").write_text(script)
     options = {"protocol": "dakota", "parameters": "p", "results": "r", "problem": problem}
     outcome = run(["sh", "driver.sh"], design, **options)
-    assert (outcome.kind, outcome.outputs) == ("ok", {"mass": 1, "stress": 2})
+    assert (outcome.cause, outcome.outputs) == (None, {"mass": 1, "stress": 2})
     printed = (tmp_path / outcome.folder / "stdout.log").read_text()
     assert [line.lstrip() for line in printed.split("\n")] == [
         "p r p r",
@@ -79,17 +80,17 @@ def test_bad_results(text, message):
 
 
 @pytest.mark.parametrize(
-    ("script", "kind", "reason"),
+    ("script", "cause", "reason"),
     [
-        ("echo fail > results.out; :", "failed", "says 'fail'"),
-        ("exit 2; :", "failed", "wrote no results.out (the command exited with status 2)"),
-        ("echo 1 > results.out; kill -SEGV $$; :", "failed", "SIGSEGV"),
-        ("no-such-solver-here", "broken", "127"),
+        ("echo fail > results.out; :", Cause.ERROR, "says 'fail'"),
+        ("exit 2; :", Cause.ERROR, "wrote no results.out (the command exited with status 2)"),
+        ("echo 1 > results.out; kill -SEGV $$; :", Cause.ERROR, "SIGSEGV"),
+        ("no-such-solver-here", Cause.SETUP, "127"),
     ],
 )
-def test_failures(run, script, kind, reason):
+def test_failures(run, script, cause, reason):
     outcome = run(script, protocol="dakota")
-    assert outcome.kind == kind and reason in outcome.reason
+    assert outcome.cause == cause and reason in outcome.reason
 
 
 def test_the_order_of_responses_is_part_of_the_fingerprint(command):

@@ -17,27 +17,31 @@ import pandas as pd
 import pytest
 
 from saea import InputError
-from saea.backends.workers import as_simulator, open_workers, run_once
-from saea.simulators.function import call
+from saea.backends.backend import Job
+from saea.backends.opening import open_backend, run_once
+from saea.record import Cause
+from saea.simulators.function import Function, call
 
 
 def finish(workers, designs):
     for id, design in enumerate(designs):
-        workers.submit(id, design)
+        workers.submit(Job(f"job-{id}", id, design))
     outcomes = {}
     while len(outcomes) < len(designs):
-        outcomes.update(workers.wait())
-    for id in outcomes:
-        workers.stored(id)
+        for job, outcome in workers.wait():
+            outcomes[job.id] = outcome
+            workers.release(job)
     return [outcomes[id] for id in range(len(designs))]
 
 
 def test_one_worker_is_the_calling_process_and_imports_nothing_heavy():
     script = """
 import os, sys
-from saea.backends.workers import as_simulator, open_workers
-workers = open_workers(as_simulator(lambda design: {"pid": os.getpid()}))
-workers.submit(1, {})
+from saea.backends.opening import open_backend, run_once
+from saea.backends.backend import Job
+from saea.simulators.function import Function
+workers = open_backend(Function(lambda design: {"pid": os.getpid()}))
+workers.submit(Job("job-1", 1, {}))
 assert workers.wait()[0][1].outputs == {"pid": os.getpid()}
 print({"cloudpickle", "distributed", "loky", "numpy", "psutil", "subprocess"} & set(sys.modules))
 """
@@ -79,26 +83,30 @@ def test_the_function_shares_no_dict_with_the_study():
 
 
 @pytest.mark.parametrize(
-    ("error", "kind"),
+    ("error", "cause"),
     [
-        (ValueError("no mesh"), "failed"),
-        (SystemExit("no mesh"), "failed"),
-        (OSError(errno.ENOSPC, "no mesh"), "trouble"),
-        (MemoryError("no mesh"), "trouble"),
-        (ModuleNotFoundError("no mesh"), "broken"),
-        (InputError("no mesh"), "broken"),
+        (ValueError("no mesh"), Cause.ERROR),
+        (SystemExit("no mesh"), Cause.ERROR),
+        (OSError(errno.ENOSPC, "no mesh"), Cause.MACHINE),
+        (MemoryError("no mesh"), Cause.MACHINE),
+        (ModuleNotFoundError("no mesh"), Cause.SETUP),
+        (InputError("no mesh"), Cause.SETUP),
+        (NameError("no mesh"), Cause.BUG),
+        (TypeError("no mesh"), Cause.ERROR),
     ],
 )
-def test_exceptions(error, kind):
+def test_exceptions(error, cause):
     def simulate(design):
         raise error
 
     outcome = call(simulate, {})
-    assert outcome.kind == kind and "no mesh" in outcome.reason
+    assert outcome.cause == cause and "no mesh" in outcome.reason
 
 
 def test_a_wrong_return_and_an_interrupt():
     assert "returned [1, 2], not a dict" in call(lambda design: [1, 2], {}).reason
+    causes = [call(one, {}).cause for one in (lambda: 1, list, lambda d: None, lambda d: np.nan)]
+    assert causes == [Cause.BUG, Cause.BUG, Cause.ERROR, Cause.ERROR]
     with pytest.raises(KeyboardInterrupt):
         call(lambda design: signal.default_int_handler(2, None), {})
 
@@ -117,21 +125,21 @@ def test_a_death_costs_only_its_own_design(tmp_path):
             time.sleep(0.01)
         return {"pid": os.getpid()}
 
-    workers = open_workers(as_simulator(simulate), 4, folder=tmp_path / "runs")
-    workers.submit(9, {"end": "well"})
+    workers = open_backend(Function(simulate), 4, runs=tmp_path / "runs")
+    workers.submit(Job("job-9", 9, {"end": "well"}))
     segfault, exited, killed = finish(workers, [{"end": e} for e in ("segfault", "exit", "killed")])
-    assert (segfault.kind, exited.kind, killed.kind) == ("failed", "failed", "trouble")
+    assert (segfault.cause, exited.cause, killed.cause) == (Cause.ERROR, Cause.ERROR, Cause.MACHINE)
     assert "SIGSEGV" in segfault.reason and "in simulate" in segfault.message
     assert "exit 3" in exited.reason
     go.touch()
     [(_, neighbour)] = workers.wait()
-    assert neighbour.kind == "ok"
+    assert neighbour.cause is None
     assert finish(workers, [{"end": "well"}])[0].outputs == neighbour.outputs  # the same process
     workers.close()
 
 
 def test_a_worker_killed_while_idle_costs_nothing(until, gone):
-    workers = open_workers(as_simulator(lambda design: {"pid": os.getpid()}), 2)
+    workers = open_backend(Function(lambda design: {"pid": os.getpid()}), 2)
     first = finish(workers, [{}])[0].outputs["pid"]
     os.kill(first, signal.SIGKILL)
     until(lambda: gone(first))
@@ -148,15 +156,15 @@ def test_a_timeout_ends_the_function_and_what_it_started(tmp_path, gone, pids):
         child.wait()
         return {"f": 1}
 
-    outcome = run_once(as_simulator(simulate, timeout=0.5), {}, tmp_path / "runs")
-    assert (outcome.kind, outcome.reason) == ("failed", "timeout: no result after 0.5 s")
+    outcome = run_once(Function(simulate, timeout=0.5), {}, tmp_path / "runs")
+    assert (outcome.cause, outcome.reason) == (Cause.ERROR, "timeout: no result after 0.5 s")
     assert gone(*pids(tmp_path / "pids", 2))
     assert not (tmp_path / "runs").exists()
 
 
 def test_workers_inherit_the_environment_unchanged(monkeypatch):
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
-    outcome = run_once(as_simulator(lambda design: dict(os.environ), timeout=60), {})
+    outcome = run_once(Function(lambda design: dict(os.environ), timeout=60), {})
     assert {name: outcome.outputs.get(name) for name in os.environ} == dict(os.environ)
     assert not any("THREADS" in name for name in outcome.outputs.keys() - os.environ.keys())
 
@@ -164,15 +172,17 @@ def test_workers_inherit_the_environment_unchanged(monkeypatch):
 def test_a_notebooks_function_and_a_script_with_no_main_guard(tmp_path):
     script = """
 import multiprocessing
-from saea.backends.workers import as_simulator, open_workers
+from saea.backends.opening import open_backend, run_once
+from saea.backends.backend import Job
+from saea.simulators.function import Function
 print("started")
 scale = 3
 class Model:
     def run(self, x):
         with multiprocessing.Pool(1) as pool:
             return scale * pool.apply(abs, [x])
-workers = open_workers(as_simulator(lambda design: {"f": Model().run(design["x"])}), 2)
-workers.submit(1, {"x": -2})
+workers = open_backend(Function(lambda design: {"f": Model().run(design["x"])}), 2)
+workers.submit(Job("job-1", 1, {"x": -2}))
 print(workers.wait()[0][1].outputs)
 workers.close()
 """
@@ -185,14 +195,14 @@ workers.close()
 def test_what_cannot_be_sent_is_refused_at_once():
     lock = threading.Lock()
     with pytest.raises(InputError, match="cannot be sent to a worker"):
-        open_workers(as_simulator(lambda design: {"f": lock.locked()}), 2)
+        open_backend(Function(lambda design: {"f": lock.locked()}), 2)
 
 
 def test_a_module_edited_in_mid_study_is_not_mixed_in(tmp_path, monkeypatch):
     (tmp_path / "edited_model.py").write_text("def simulate(design): return {'f': 1}")
     monkeypatch.syspath_prepend(tmp_path)
-    workers = open_workers(as_simulator(__import__("edited_model").simulate), 2)
+    workers = open_backend(Function(__import__("edited_model").simulate), 2)
     (tmp_path / "edited_model.py").write_text("def simulate(design): return {'f': 22}")
     [outcome] = finish(workers, [{}])
     workers.close()
-    assert outcome.kind == "broken" and "edited_model.py changed" in outcome.reason
+    assert outcome.cause is Cause.SETUP and "edited_model.py changed" in outcome.reason

@@ -3,7 +3,7 @@ import os
 import pytest
 
 import saea
-from saea.backends.workers import run_once
+from saea.backends.opening import run_once
 from saea.studyfile.reading import load_study_file
 
 CLEAN = """\

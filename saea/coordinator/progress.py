@@ -4,9 +4,10 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, NamedTuple, TextIO
+from typing import Any, TextIO
 
-from saea.record import Evaluation
+from saea.history.status import ProgressLine
+from saea.record import Run
 
 QUIET_START = 2.0  # seconds; a call from Python that ends sooner shows nothing
 _NOTEBOOK_PAUSE = 0.5  # seconds between two updates of a notebook's line
@@ -22,68 +23,47 @@ def notify(text: str) -> None:
     say(text, sys.stderr)
 
 
-def duration(seconds: float) -> str:
-    for unit, size in (("days", 86400), ("h", 3600), ("min", 60)):
-        if seconds >= 2 * size:
-            return f"{seconds / size:.{1 if seconds < 10 * size else 0}f} {unit}"
-    return f"{seconds:.0f} s"
-
-
-class Tally(NamedTuple):
-    """`done` includes `failed`. `left` is in seconds."""
-
-    done: int
-    budget: int | None
-    running: int
-    failed: int
-    front: int
-    left: float | None
-
-    def __str__(self) -> str:
-        done = f"{self.done}/{self.budget}" if self.budget else self.done
-        text = f"{done} done, {self.running} running, {self.failed} failed, front {self.front}"
-        return f"{text}, about {duration(self.left)} left" if self.left and self.left >= 1 else text
-
-
 class Lines:
     """A line per finished run, for a log."""
 
-    def __init__(self, stream: TextIO, tally: Callable[[], Tally]) -> None:
-        self._stream, self._tally = stream, tally
+    def __init__(self, stream: TextIO, line: Callable[[], ProgressLine]) -> None:
+        self._stream, self._line = stream, line
 
-    def finished(self, run: Evaluation) -> None:
-        verdict = f"failed ({run.reason})" if run.status == "failed" else "ok"
+    def finished(self, run: Run) -> None:
+        verdict = f"failed ({run.reason})" if run.cause else "ok"
         when = time.strftime("%H:%M:%S")
-        say(f"{when} run {run.id} {verdict} in {run.seconds:.3g} s; {self._tally()}", self._stream)
+        say(
+            f"{when} run {run.trial} {verdict} in {run.seconds:.3g} s; {self._line()}", self._stream
+        )
 
     def close(self) -> None:
         pass
 
 
 class NotebookLine:
-    def __init__(self, stream: TextIO, tally: Callable[[], Tally], delay: float) -> None:
-        self._stream, self._tally = stream, tally
+    def __init__(self, stream: TextIO, line: Callable[[], ProgressLine], delay: float) -> None:
+        self._stream, self._line = stream, line
         self._due, self._shown = time.monotonic() + delay, False
 
-    def finished(self, run: Evaluation) -> None:
+    def finished(self, run: Run) -> None:
         if time.monotonic() >= self._due:
             self._due, self._shown = time.monotonic() + _NOTEBOOK_PAUSE, True
-            say(f"\r{self._tally()!s:80}", self._stream, end="")
+            say(f"\r{self._line()!s:80}", self._stream, end="")
 
     def close(self) -> None:
         if self._shown:
-            say(f"\r{self._tally()!s:80}", self._stream)
+            say(f"\r{self._line()!s:80}", self._stream)
 
 
 class Bar:
     """Redrawn by a thread of Rich's, so that it moves while the simulator has this one."""
 
-    def __init__(self, stream: TextIO, tally: Callable[[], Tally], delay: float) -> None:
+    def __init__(self, stream: TextIO, line: Callable[[], ProgressLine], delay: float) -> None:
         from rich.console import Console
         from rich.live import Live
         from rich.spinner import Spinner
 
-        self._tally, self._due, self._spinner = tally, time.monotonic() + delay, Spinner("dots")
+        self._line, self._due, self._spinner = line, time.monotonic() + delay, Spinner("dots")
         self._live = Live(
             console=Console(file=stream),
             get_renderable=self._draw,
@@ -99,15 +79,15 @@ class Bar:
 
         if time.monotonic() < self._due:
             return Group()
-        tally, row = self._tally(), Table.grid(padding=(0, 1))
-        bar = ProgressBar(tally.budget, tally.done, width=16)
-        row.add_row(self._spinner if tally.running else " ", bar, str(tally))
+        line, row = self._line(), Table.grid(padding=(0, 1))
+        bar = ProgressBar(line.budget, line.done, width=16)
+        row.add_row(self._spinner if line.running else " ", bar, str(line))
         return row
 
-    def finished(self, run: Evaluation) -> None:
-        if run.status == "failed" and time.monotonic() >= self._due:
+    def finished(self, run: Run) -> None:
+        if run.cause and time.monotonic() >= self._due:
             self._live.console.out(
-                f"run {run.id} failed: {run.reason}", style="dim", highlight=False
+                f"run {run.trial} failed: {run.reason}", style="dim", highlight=False
             )
 
     def close(self) -> None:
@@ -116,7 +96,7 @@ class Bar:
 
 
 def display(
-    progress: bool | TextIO | None, tally: Callable[[], Tally]
+    progress: bool | TextIO | None, line: Callable[[], ProgressLine]
 ) -> Lines | NotebookLine | Bar | None:
     """With None, only a long run shows, and only to someone who is watching."""
     if progress is False:
@@ -126,7 +106,7 @@ def display(
     stream = default if progress is None or progress is True else progress
     delay = QUIET_START if progress is None else 0.0
     if notebook:
-        return NotebookLine(stream, tally, delay)
+        return NotebookLine(stream, line, delay)
     if stream is not None and stream.isatty():
-        return Bar(stream, tally, delay)
-    return None if progress is None else Lines(stream, tally)
+        return Bar(stream, line, delay)
+    return None if progress is None else Lines(stream, line)

@@ -21,8 +21,8 @@ _lock = Lock()  # around what is global: cloudpickle's registry, sys.path and sy
 _imported: dict[str, str] = {}  # the digest of each of the user's files that this process has read
 
 
-class Parcel:
-    """A pickled function, with the user's own modules that it needs."""
+class PickledFunction:
+    """A function, with the user's own modules that it needs."""
 
     def __init__(self, function: Callable[[Design], Any]) -> None:
         self._modules: dict[str, Asset] = {}

@@ -1,29 +1,23 @@
 """An external program as the simulator."""
 
 import json
-import marshal
 import os
 import shlex
 import shutil
-import subprocess
 import sys
 from collections.abc import Mapping, Sequence
-from itertools import count
-from math import inf
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from saea.backends import supervisor
-from saea.backends.tickets import Ticket
 from saea.checks import suggestion
 from saea.durations import seconds
 from saea.errors import InputError, SaeaError
-from saea.record import Design
+from saea.record import Cause, Design
 from saea.simulators import dakota
 from saea.simulators import templates as fills
 from saea.simulators.assets import digest
 from saea.simulators.inputs import DESIGN_FILE, Inputs, split
-from saea.simulators.outcome import Outcome, killed
+from saea.simulators.outcome import Outcome
 from saea.simulators.readers import STRUCTURED
 from saea.simulators.verdict import Rules, compiled
 
@@ -32,7 +26,15 @@ if TYPE_CHECKING:
 
 Names = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 COMMAND_FILE = "command.txt"  # in each run folder, to run it again by hand
-_KEEP = {"all": (), "failed": ("ok",), "none": ("ok", "failed", "trouble")}  # what each prunes
+
+
+class Launch(NamedTuple):
+    """What to start in a prepared folder. The receipt repeats `note`, which is JSON."""
+
+    argv: list[str]
+    env: dict[str, str]
+    stdin: str
+    note: str
 
 
 def _listed(names: Names | None) -> list[str]:
@@ -41,12 +43,8 @@ def _listed(names: Names | None) -> list[str]:
     ]
 
 
-class Command:
-    """Runs a program once per design, each time in a fresh folder.
-
-    The keywords are those of [simulator] in a study file; see docs/reference/commands.md.
-    Paths are relative to `base`, the working directory by default.
-    """
+class Program:
+    """Prepares a run's folder and reads its outputs. `saea.Command` explains the arguments."""
 
     def __init__(
         self,
@@ -71,7 +69,7 @@ class Command:
         retry_if: Names = (),
         keep: Literal["all", "failed", "none"] = "all",
     ) -> None:
-        if keep not in _KEEP:
+        if keep not in ("all", "failed", "none"):
             raise InputError(f'keep must be "all", "failed" or "none", not {keep!r}.')
         if protocol not in (None, "dakota"):
             raise InputError(f'protocol must be "dakota" or left out, not {protocol!r}.')
@@ -133,6 +131,7 @@ class Command:
         return [] if self._parameters else [name for name in problem.variables if name not in used]
 
     def fingerprint(self) -> dict[str, str]:
+        """A hash of each part that the results depend on, by a name to show to the user."""
         settings = self.inputs.spelling(), self._stdin, sorted(self._env.items())
         parts = {"command": digest(repr(settings)), "results": digest(repr(self.rules.results))}
         if self.rules.responses:  # their order gives unlabelled values their meaning
@@ -141,80 +140,43 @@ class Command:
             parts[f"pattern {name}"] = digest(repr((pattern.pattern, file)))
         return parts | self.inputs.fingerprint()
 
-    def attempt(self, design: Design, ticket: Ticket) -> Outcome:
-        folder = _fresh_folder(ticket)
-        values = {
-            "run_id": ticket.id,
-            "run_dir": folder,
-            "study_dir": self.inputs.base,
-            "python": sys.executable,
-            **design,
-        }
+    def prepare(self, design: Design, id: int, folder: Path) -> Launch:
+        """Fill the run's folder. Raises SaeaError if the set-up is broken."""
+        values = {"run_id": id, "run_dir": folder, "study_dir": self.inputs.base}
+        values |= {"python": sys.executable, **design}
         env = {name: fills.fill(value, values) for name, value in self._env.items()}
         env = {**os.environ, "PWD": str(folder), **env}
-        try:
-            argv = self._prepare(folder, design, values)
-            argv[0] = _locate(argv[0], folder, env)
-        except SaeaError as error:
-            shutil.rmtree(folder, ignore_errors=True)
-            return Outcome("broken", reason=str(error))
+        (folder / DESIGN_FILE).write_text(json.dumps(design, indent=2) + "\n")
+        argv = self.inputs.place(folder, values)
+        argv[0] = _locate(argv[0], folder, env)
+        (folder / COMMAND_FILE).write_bytes(fills.encode(f"{shlex.join(argv)}\n"))
+        if self._parameters and self.rules.responses:
+            text = dakota.parameters(design, self._groups, self.rules.responses, id)
+            (folder / fills.fill(self._parameters, values)).write_bytes(fills.encode(text))
         stdin = fills.fill(self._stdin, values) if self._stdin else os.devnull
-        stdin = str(self.inputs.scripts[stdin].source) if stdin in self.inputs.scripts else stdin
+        if stdin in self.inputs.scripts:
+            stdin = str(self.inputs.scripts[stdin].source)
         if not (folder / stdin).exists():
-            reason = f"stdin: there is no {stdin}. Name a template or a file beside the study."
-            return Outcome("broken", reason=reason, folder=str(folder))
+            raise SaeaError(
+                f"stdin: there is no {stdin}. Name a template or a file beside the study."
+            )
         note = {
             "folder": str(folder),
             "program": "the command" if self.inputs.shell else argv[0],
             "timeout": self.timeout,
             "files": self.rules.note(folder, values),
         }
-        (folder / COMMAND_FILE).write_bytes(fills.encode(f"{shlex.join(argv)}\n"))
-        orders = ticket.path, argv, env, stdin, self.timeout or inf, json.dumps(note)
-        status = subprocess.run(
-            [sys.executable, "-I", "-S", supervisor.__file__],
-            input=marshal.dumps(([os.path.abspath(each) for each in sys.path], *orders)),  # noqa: PTH100
-            cwd=folder,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-            check=False,
-        ).returncode
-        if receipt := ticket.follow():
-            return self.collect(receipt)
-        reason = f"the run's result could not be written ({os.strerror(status)})"
-        if status <= 0:
-            reason = killed("the run's supervisor", -status)[1] if status else "the run was ended"
-        return Outcome("trouble", reason=reason, folder=str(folder))
+        return Launch(argv, env, stdin, json.dumps(note))
 
-    def _prepare(self, folder: Path, design: Design, values: Mapping[str, Any]) -> list[str]:
-        (folder / DESIGN_FILE).write_text(json.dumps(design, indent=2) + "\n")
-        argv = self.inputs.place(folder, values)
-        if self._parameters and self.rules.responses:
-            text = dakota.parameters(design, self._groups, self.rules.responses, values["run_id"])
-            (folder / fills.fill(self._parameters, values)).write_bytes(fills.encode(text))
-        return argv
-
-    def collect(self, receipt: dict[str, Any]) -> Outcome:
-        return self.rules.judge(receipt)
+    def read(self, receipt: dict[str, Any], runs: Path) -> Outcome:
+        """The outcome of the attempt that left this receipt. The study may have moved since."""
+        return self.rules.judge(receipt, runs / Path(receipt["note"]["folder"]).name)
 
     def prunes(self, outcome: Outcome) -> bool:
-        return outcome.kind in _KEEP[self.keep]
-
-    def close(self) -> None:
-        """Nothing to do: a run ends when its ticket is cancelled."""
-
-    def __call__(self, design: Design) -> dict[str, Any]:
-        """Run one design in a temporary folder, which is kept only if the run fails."""
-        from saea.backends.workers import run_once
-
-        outcome = run_once(self, design)
-        if outcome.kind != "ok":
-            where = f" (see {outcome.folder})" if outcome.folder else ""
-            raise RuntimeError(f"{outcome.reason}{where}\n{outcome.message}".strip())
-        if outcome.folder:
-            shutil.rmtree(Path(outcome.folder).parent, ignore_errors=True)
-        return outcome.outputs
+        """Whether the attempt's folder is to be deleted once the outcome is stored."""
+        if self.keep == "failed":
+            return outcome.cause is None
+        return self.keep == "none" and outcome.cause is not Cause.SETUP
 
 
 def _outputs(problem: "Problem") -> tuple[list[str], list[str]]:
@@ -253,19 +215,6 @@ def _statuses(given: Any) -> list[int] | None:
 def _pattern(name: str, given: str | Mapping[str, str], default_file: str) -> tuple[Any, str]:
     table = {"pattern": given} if isinstance(given, str) else given
     return compiled(f"patterns.{name}", table["pattern"]), table.get("file") or default_file
-
-
-def _fresh_folder(ticket: Ticket) -> Path:
-    """RUNS/0007, then RUNS/0007-2 for that id's next attempt."""
-    assert ticket.runs
-    for number in count(1):
-        folder = ticket.runs / f"{ticket.id:04}{f'-{number}' * (number > 1)}"
-        try:
-            folder.mkdir()
-        except FileExistsError:
-            continue
-        break
-    return folder
 
 
 def _locate(program: str, folder: Path, env: Mapping[str, str]) -> str:

@@ -1,20 +1,20 @@
-"""How fast a sitting goes, and how long it still needs."""
+"""How fast a study goes, and how long it still needs."""
 
 import math
 import time
 
-from saea.history.history import Ledger
+from saea.history.history import History
 
 
-class Pace:
+class Timing:
     """All times are in seconds."""
 
-    def __init__(self, ledger: Ledger, max_time: float | None) -> None:
-        self._ledger = ledger
-        self._started, self._done_before = time.monotonic(), ledger.done
+    def __init__(self, history: History, max_time: float | None) -> None:
+        self._history = history
+        self._started, self._done_before = time.monotonic(), history.done
         self._deadline = self._started + (max_time or math.inf)
-        self._cost_before = sum(run.seconds for run in ledger.runs.values() if not run.added)
-        self.cost = 0.0  # of the simulator's work in this sitting
+        self._cost_before = sum(run.seconds for run in history.all_runs())
+        self.cost = 0.0  # of the simulator's work under this coordinator
         self.last_run = math.inf
 
     def paid(self, seconds: float, runs: int = 1) -> None:
@@ -27,10 +27,10 @@ class Pace:
 
     @property
     def typical_run(self) -> float:
-        return (self._cost_before + self.cost) / max(self._ledger.done, 1)
+        return (self._cost_before + self.cost) / max(self._history.done, 1)
 
     def left(self, budget: int, workers: int) -> float | None:
-        now, done = time.monotonic(), self._ledger.done
+        now, done = time.monotonic(), self._history.done
         if done - self._done_before >= 4 * workers:  # so the runs under way hardly bias the rate
             left = (budget - done) * (now - self._started) / (done - self._done_before)
         else:

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import saea
-from saea.coordinator.trouble import SetupError
+from saea import SetupError
 from tests.rig import GOALS, X, answer, counted, crash, mend, retired, run, statuses, until
 
 
@@ -45,8 +45,9 @@ def test_every_early_run_failing_stops_and_spoils_nothing(method, tmp_path):
     ("fault", "limit"),
     [
         (lambda call, design: crash(f"cannot open /scratch/{'ab'[call % 2]} at {call} s"), 20),
-        (lambda call, design: crash(["mesh", "solver"][call % 2]), 30),
-        (lambda call, design: {"cost": 1, "waste": 1}, 10),
+        (lambda call, design: crash(["mesh", "solver"][call % 2]), 20),
+        (lambda call, design: {"cost": 1, "waste": 1}, 20),
+        (lambda call, design: [1, 2], 4),
     ],
 )
 def test_how_many_early_failures_it_takes(fault, limit):

@@ -1,0 +1,37 @@
+"""An external program as the simulator."""
+
+import shutil
+from pathlib import Path
+
+from saea.backends.opening import run_once
+from saea.record import Design, Outputs
+from saea.simulators.program import Program
+
+
+class Command(Program):
+    """Runs a program once per design, each time in a fresh folder. Pass it to `minimize`.
+
+    Args:
+        command: The program and its arguments. `{{name}}` stands for a variable's value.
+        problem: The problem whose variables go in and whose outputs are read.
+        base: The folder that paths are relative to.
+
+    The other keywords are the keys of `[simulator]` in a study file, such as `templates`, `files`,
+    `results`, `patterns` and `timeout`.
+
+    Example:
+        >>> import saea
+        >>> problem = saea.Problem({"x": saea.Real(0, 2)}, {"area": "max"})
+        >>> saea.Command(["echo", "area = {{x}}"], problem)({"x": 1.5})
+        {'area': 1.5}
+    """
+
+    def __call__(self, design: Design) -> Outputs:
+        """Run one design in a temporary folder, which is kept only if the run fails."""
+        outcome = run_once(self, design)
+        if outcome.cause:
+            where = f" (see {outcome.folder})" if outcome.folder else ""
+            raise RuntimeError(f"{outcome.reason}{where}\n{outcome.message}".strip())
+        if outcome.folder:
+            shutil.rmtree(Path(outcome.folder).parent, ignore_errors=True)
+        return outcome.outputs

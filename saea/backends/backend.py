@@ -1,0 +1,51 @@
+"""What every backend does: submit, poll, cancel, and find again what an earlier one started."""
+
+from typing import NamedTuple, Protocol
+
+from saea.backends.tickets import Ticket
+from saea.record import Cause, Design
+from saea.simulators.function import Function
+from saea.simulators.outcome import Outcome
+from saea.simulators.program import Program
+
+Simulator = Function | Program
+CANCELLED = Outcome(Cause.MACHINE, "the run was cancelled")
+
+
+class Job(NamedTuple):
+    """One attempt. Its name is stored before it starts, so that it can be found again."""
+
+    name: str
+    id: int  # of the trial; it names the run's folder
+    design: Design
+    may_start: bool = True  # else it is only collected, if it had been started
+
+
+Finished = list[tuple[Job, Outcome]]
+
+
+class Backend(Protocol):
+    @property
+    def slots(self) -> int:
+        """How many jobs can run at once."""
+
+    def submit(self, job: Job) -> None:
+        """Start a job, or take it over from an earlier coordinator."""
+
+    def wait(self, timeout: float | None = None) -> Finished:
+        """What has finished, once anything has. Empty after the timeout or with nothing out."""
+
+    def release(self, job: Job) -> None:
+        """Its outcome is stored: prune its folder, and never collect it again."""
+
+    def close(self, leave: bool = False) -> Finished:
+        """End running jobs, or leave them to be collected. Returns what had finished."""
+
+
+def collect(simulator: Simulator, job: Job, ticket: Ticket) -> Outcome | None:
+    """The outcome of the job as far as it was started earlier. None means: make an attempt."""
+    if ticket.runs and (receipt := ticket.follow()):
+        outcome = simulator.read(receipt, ticket.runs)
+        if outcome.is_about_the_design:  # other trouble may have passed since
+            return outcome
+    return None if job.may_start else CANCELLED

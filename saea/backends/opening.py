@@ -1,0 +1,42 @@
+"""Choose the backend that suits a simulator."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from saea.backends.backend import Backend, Job, Simulator
+from saea.backends.in_process import InProcess
+from saea.errors import SaeaError
+from saea.record import Design
+from saea.simulators.function import Function
+from saea.simulators.outcome import Outcome
+
+
+def open_backend(
+    simulator: Simulator, workers: int | None = None, executor: Any = None, runs: Path | None = None
+) -> Backend:
+    """`runs` holds the run folders, and the tickets that outlive the coordinator."""
+    runs = runs and runs.absolute()
+    alone = executor is None and workers in (None, 1)
+    if alone and isinstance(simulator, Function) and not simulator.needs_a_process:
+        return InProcess(simulator, runs)
+    if os.name != "posix":
+        raise SaeaError("Commands, timeouts and parallel runs need Linux or macOS. Use WSL.")
+    from saea.backends.executors import OnExecutor
+    from saea.backends.local import LocalWorkers
+
+    if executor is None:
+        return LocalWorkers(simulator, workers, runs)
+    return OnExecutor(simulator, workers, runs, executor)
+
+
+def run_once(simulator: Simulator, design: Design, runs: Path | None = None) -> Outcome:
+    """Evaluate one design outside any study."""
+    backend, job = open_backend(simulator, runs=runs), Job(os.urandom(8).hex(), 0, design)
+    try:
+        backend.submit(job)
+        [(_, outcome)] = backend.wait()
+        return outcome
+    finally:
+        backend.close()
+        backend.release(job)

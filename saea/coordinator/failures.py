@@ -1,0 +1,93 @@
+"""What a finished run means for the study: a result, another try, or a set-up to be mended."""
+
+import time
+from collections import Counter
+
+from saea.coordinator.outage import OutageDetector, quote
+from saea.coordinator.progress import notify
+from saea.errors import SetupError
+from saea.history.contents import Retirement
+from saea.history.history import History, job_name
+from saea.record import Cause, Run, RunKey
+from saea.text import count
+
+MACHINE_RETRIES = 3  # after a lost worker or a full disk, beyond the user's `retries`
+
+
+class FailurePolicy:
+    """Enters finished runs in the history.
+
+    `check` is a repeat of a run that worked, which tests the set-up and is not counted.
+    `broken` says why the set-up is taken to be broken; nothing new starts after that.
+    """
+
+    def __init__(self, history: History, outage: OutageDetector, retries: int) -> None:
+        self._history, self._outage, self._retries = history, outage, retries
+        self.check: Run | None = None
+        self.broken = ""
+        self._failures: Counter[tuple[RunKey, bool]] = Counter()
+        self._refunded = 0
+
+    def enter(self, run: Run, started: float) -> bool:
+        """Returns whether the run is queued for another try."""
+        history = self._history
+        history.put(run)
+        if not run.cause:
+            self._outage.succeeded(started)
+        elif run.cause is Cause.SETUP or self.broken:
+            self._give_up(quote("The simulator cannot run", run))
+            history.requeue(run.key, Retirement.REFUNDED)
+            self._refunded += 1
+        elif self._deserves_another_try(run):
+            history.requeue(run.key, Retirement.TRIED_AGAIN)
+            return True
+        elif history.retried(run.key):  # that it fails again is no sign of an outage
+            self._outage.failed += 1
+        else:
+            self._outage.failed_at(run.key, started, time.monotonic())
+        return False
+
+    def _deserves_another_try(self, run: Run) -> bool:
+        """The machine's failures and the design's are counted apart."""
+        machine = run.cause is Cause.MACHINE
+        self._failures[run.key, machine] += 1
+        allowed = self._retries + (MACHINE_RETRIES if machine else 0)
+        return self._failures[run.key, machine] <= allowed
+
+    def start_check(self) -> None:
+        """Too many runs have failed: set `check`, or give up if no design is known to work."""
+        if (run := self._outage.proven()) is None:
+            self._give_up(self._outage.diagnosis())
+            return
+        notify(f"{self._streak()}. Repeating run {run.trial}, which worked, as a check.")
+        self.check = Run(run.trial, case=run.case, fidelity=run.fidelity, job=job_name(run.trial))
+        del self._failures[run.key, False], self._failures[run.key, True]
+
+    def enter_check(self, run: Run, started: float) -> None:
+        """Leaves `check` set if it is to be tried again."""
+        self._history.retire(run, Retirement.CHECK)
+        self.check = None
+        if not run.cause:
+            self._outage.succeeded(started, n=0)
+        elif run.cause is not Cause.SETUP and self._deserves_another_try(run):
+            self.check = run._replace(job=job_name(run.trial))
+        else:
+            self._give_up(
+                f"The simulator has stopped working. {self._streak()}, and so did a design that "
+                f"worked before.\n{quote(f'Run {run.trial}, repeated', run)}"
+            )
+
+    def _streak(self) -> str:
+        n = len(self._outage.suspects)
+        return f"{n} runs failed in a row" if n > 1 else "The last run failed"
+
+    def _give_up(self, why: str) -> None:
+        if not self.broken:
+            self.broken = why
+            self._refunded += self._outage.refund()
+
+    def error(self) -> SetupError:
+        return SetupError(
+            f"{self.broken}\nRefunded: {count(self._refunded, 'failed run')}. Neither the budget "
+            "nor the models are affected."
+        )

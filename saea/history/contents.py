@@ -1,0 +1,91 @@
+"""All that a study's file holds, as plain values. docs/file-format.md describes the file."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from saea.record import Design, Refit, Run, RunKey, Trial
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What the user chose."""
+
+    problem: dict[str, Any]  # as `Problem.to_dict` has it
+    seed: int
+    method: str = "saea"
+    settings: dict[str, Any] = field(default_factory=dict)  # those that are not at their defaults
+    budget: int | None = None
+    simulator: dict[str, str] | None = None  # its fingerprint: a hash of each part
+    removed: dict[str, Any] = field(default_factory=dict)  # the one value of each former variable
+    log: list[list[str]] = field(default_factory=list)  # the time and the words of each change
+
+
+@dataclass(frozen=True)
+class Progress:
+    """What the coordinator last noted, so that `saea status` need compute nothing."""
+
+    stopped: str = ""  # why it ended, in words
+    error: str = ""  # why the set-up was taken to be broken
+    running: int = 0
+    ends: float | None = None  # when it expects to be done, in seconds since 1970
+    feasible: int = 0
+    front: int = 0
+
+
+@dataclass(frozen=True)
+class SearchState:
+    """The method's state. All but `counts` is a cache that the evaluations can rebuild."""
+
+    state: str = ""  # in base64
+    plan: list[tuple[Design, str]] = field(default_factory=list)  # chosen ahead, with origins
+    counts: dict[str, int] = field(default_factory=dict)  # what the gates did
+
+
+@dataclass(frozen=True)
+class Streak:
+    """The latest failures in a row, and where the study stood at the first of them."""
+
+    runs: tuple[RunKey, ...] = ()
+    last_trial: int = 0
+    refits: int = 0
+    search: SearchState = field(default_factory=SearchState)
+
+
+class Retirement(StrEnum):
+    """Why a run no longer counts."""
+
+    TRIED_AGAIN = "tried again"  # by the coordinator
+    RETRIED = "retried"  # by the user
+    REFUNDED = "refunded"
+    CORRECTED = "corrected"
+    WITHDRAWN = "withdrawn"
+    SET_ASIDE = "set aside"
+    CHECK = "repeated as a check"
+
+
+class Retired(NamedTuple):
+    """A run that no longer counts, with its trial as it was. Nothing paid for is ever deleted."""
+
+    trial: Trial
+    run: Run
+    why: Retirement
+    detail: str = ""
+
+
+@dataclass
+class Contents:
+    setup: Setup
+    progress: Progress = field(default_factory=Progress)
+    search: SearchState = field(default_factory=SearchState)
+    streak: Streak = field(default_factory=Streak)
+    trials: dict[int, Trial] = field(default_factory=dict)  # by id, in order
+    runs: dict[int, list[Run]] = field(default_factory=dict)  # those that count, by trial
+    retired: list[Retired] = field(default_factory=list)
+    refits: list[Refit] = field(default_factory=list)
+
+
+def runs_folder(path: Path) -> Path:
+    """Where the study in this file keeps its run folders and tickets."""
+    return path.with_suffix(".runs")

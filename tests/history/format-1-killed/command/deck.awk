@@ -1,0 +1,1 @@
+{ print "a =", $1 * {{x}}; print "Drag:", 1 - {{x}} + y }
