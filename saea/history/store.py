@@ -160,7 +160,9 @@ class Store:
             Setup(**setup), Progress(**progress), SearchState(**search), Streak(**streak)
         )
         columns = _RUN.replace('"outputs"', "'{}'") if brief else _RUN
-        for run in map(self._run, self._db.execute(f"SELECT {columns} FROM runs ORDER BY rowid")):
+        for run in map(
+            self._run, self._db.execute(f"SELECT {columns} FROM runs ORDER BY trial, rowid")
+        ):
             contents.runs.setdefault(run.trial, []).append(run)
         if brief:
             return contents
