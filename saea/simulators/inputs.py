@@ -16,6 +16,7 @@ from saea.simulators import templates as fills
 from saea.simulators.assets import Asset, digest, files_in
 from saea.simulators.source import local_imports
 
+Names = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 LOGS = ("stdout.log", "stderr.log")
 DESIGN_FILE = "design.json"
 _SCRIPTS = ".bash .csh .jar .jl .js .ksh .lua .m .pl .ps1 .py .r .rb .sh .tcl .wls .zsh"
@@ -23,6 +24,13 @@ _SCRIPTS = ".bash .csh .jar .jl .js .ksh .lua .m .pl .ps1 .py .r .rb .sh .tcl .w
 _OURS = re.compile(r"^\.|\.(runs|db|db[-.]\w+|html|toml)$")
 _OPERATOR = re.compile(r"\d?[<>|&]+\d?")
 _SHELL_SYNTAX = re.compile(r"""\{\{.*?\}\}|\\.|'[^']*'|"(?:\\.|[^"\\])*"|([<>|&;]+|\$[\w({]+)""")
+
+
+def listed(names: Names | None) -> list[str]:
+    """One name or several, as a list."""
+    if isinstance(names, str | os.PathLike):
+        return [str(names)]
+    return list(map(str, names or ()))
 
 
 def _words(line: str, operators: bool) -> list[str]:
@@ -35,10 +43,12 @@ def _words(line: str, operators: bool) -> list[str]:
 
 def split(command: str | Sequence[Any], shell: bool) -> list[str]:
     """The command as arguments; for a shell, as one script."""
-    listed = isinstance(command, list | tuple)
-    if not all(isinstance(x, str | int | float | Path) for x in (command if listed else [command])):
+    is_list = isinstance(command, list | tuple)
+    if not all(
+        isinstance(x, str | int | float | Path) for x in (command if is_list else [command])
+    ):
         raise InputError(f'command: expected a list such as ["solver", "deck"], not {command!r}.')
-    command = command if listed else str(command)
+    command = command if is_list else str(command)
     if shell:
         if not isinstance(command, str) and len(command) != 1:
             raise InputError('command: with shell = true, give one string: "solver in > out".')
@@ -69,11 +79,11 @@ class Inputs:
         argv: list[str],
         shell: bool,
         base: Path,
-        listed: Mapping[str, Sequence[str]],
+        named: Mapping[str, Sequence[str]],
         stdin: str | None,
         written: Collection[str],
     ) -> None:
-        """`listed` has the templates, files and links. `written` names what the run produces."""
+        """`named` has the templates, files and links. `written` names what the run produces."""
         self.argv, self.shell, self.base = argv, shell, base
         self._written = {*LOGS, *map(os.path.normpath, written)}
         self.templates: dict[str, Asset] = {}
@@ -83,9 +93,9 @@ class Inputs:
         self._imported: dict[str, Asset] = {}  # the modules that Python scripts import
         self.taken: dict[str, Path] = {}  # what each name in a run folder comes from
         for key, assets in (("templates", self.templates), ("links", self.links)):
-            for name, source in self._expand(key, listed[key]):
+            for name, source in self._expand(key, named[key]):
                 self._add(assets, key, name, source)
-        for name, source in self._expand("files", listed["files"]):
+        for name, source in self._expand("files", named["files"]):
             if name not in self._written:  # such as the results of a run by hand
                 self._add(self.files, "files", name, source)
         self._find_named(stdin)

@@ -9,22 +9,19 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from saea.checks import suggestion
 from saea.durations import seconds
 from saea.errors import InputError, SaeaError
 from saea.record import Cause, Design
 from saea.simulators import dakota
 from saea.simulators import templates as fills
 from saea.simulators.assets import digest
-from saea.simulators.inputs import DESIGN_FILE, Inputs, split
+from saea.simulators.inputs import DESIGN_FILE, Inputs, Names, listed, split
 from saea.simulators.outcome import Outcome
-from saea.simulators.readers import STRUCTURED
-from saea.simulators.verdict import Rules, compiled
+from saea.simulators.verdict import Rules
 
 if TYPE_CHECKING:
     from saea.problem.problem import Problem
 
-Names = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 COMMAND_FILE = "command.txt"  # in each run folder, to run it again by hand
 
 
@@ -35,12 +32,6 @@ class Launch(NamedTuple):
     env: dict[str, str]
     stdin: str
     note: str
-
-
-def _listed(names: Names | None) -> list[str]:
-    return [
-        str(each) for each in ([names] if isinstance(names, str | os.PathLike) else names or ())
-    ]
 
 
 class Program:
@@ -59,52 +50,31 @@ class Program:
         env: Mapping[str, Any] | None = None,
         shell: bool = False,
         timeout: float | str | None = None,
-        results: Names | None = None,
-        patterns: Mapping[str, str | Mapping[str, str]] | None = None,
         protocol: Literal["dakota"] | None = None,
         parameters: str | None = None,
-        responses: Sequence[str] | None = None,
-        ok_exit: int | Sequence[int] | Literal["any"] | None = None,
-        fail_if: Names = (),
-        retry_if: Names = (),
         keep: Literal["all", "failed", "none"] = "all",
+        **reading: Any,  # the arguments of `Rules`
     ) -> None:
         if keep not in ("all", "failed", "none"):
             raise InputError(f'keep must be "all", "failed" or "none", not {keep!r}.')
         if protocol not in (None, "dakota"):
             raise InputError(f'protocol must be "dakota" or left out, not {protocol!r}.')
-        if protocol is None and (parameters or responses):
+        if protocol is None and (parameters or reading.get("responses")):
             raise InputError('protocol must be "dakota" for parameters and responses to apply.')
         self.timeout, self.keep = seconds(timeout, "timeout"), keep
         self._stdin = stdin
         self._env = {name: fills.spell(name, value) for name, value in (env or {}).items()}
-        names, required = _outputs(problem)
-        results = _listed(results) or ["results.out" if protocol else "stdout"]
+        self.rules = Rules(problem, protocol == "dakota", **reading)
         argv = split(command, shell)
         self._parameters = (parameters or "params.in") if protocol else None
         self._groups = {name: dakota.group(each) for name, each in problem.variables.items()}
         if self._parameters:
-            responses = _responses(responses, problem, {*(patterns or ())}, len(results) > 1)
-            both = [self._parameters, results[0]]
+            both = [self._parameters, self.rules.results[0]]
             argv = [f"{argv[0].rstrip()} {shlex.join(both)}"] if shell else [*argv, *both]
             self._env |= {"DAKOTA_PARAMETERS_FILE": both[0], "DAKOTA_RESULTS_FILE": both[1]}
-        logs = [name for name in results if not (protocol or name.lower().endswith(STRUCTURED))]
-        searched = logs[0] if logs else "stdout"
-        if ok_exit is None:
-            ok_exit = "any" if protocol else 0
-        self.rules = Rules(
-            names,
-            required,
-            results,
-            {name: _pattern(name, given, searched) for name, given in (patterns or {}).items()},
-            responses,
-            _statuses(ok_exit),
-            [compiled("fail_if", each) for each in _listed(fail_if)],
-            [compiled("retry_if", each) for each in _listed(retry_if)],
-        )
-        listed = {"templates": _listed(templates), "files": _listed(files), "links": _listed(links)}
-        written = [*self.rules.files, DESIGN_FILE, *_listed(self._parameters)]
-        self.inputs = Inputs(argv, shell, Path(base).resolve(), listed, stdin, written)
+        named = {"templates": listed(templates), "files": listed(files), "links": listed(links)}
+        written = [*self.rules.files, DESIGN_FILE, *listed(self._parameters)]
+        self.inputs = Inputs(argv, shell, Path(base).resolve(), named, stdin, written)
         self.unused = self._check_placeholders(problem)
 
     def _check_placeholders(self, problem: "Problem") -> list[str]:
@@ -177,44 +147,6 @@ class Program:
         if self.keep == "failed":
             return outcome.cause is None
         return self.keep == "none" and outcome.cause is not Cause.SETUP
-
-
-def _outputs(problem: "Problem") -> tuple[list[str], list[str]]:
-    """The names to look for, and those of them that every good run must give."""
-    quantities = [*problem.goals, *(limit.quantity for limit in problem.limits)]
-    aliases = [one.alias for one in problem.goals if one.alias and one.simulated]
-    certain = [one for one in quantities if one.plain or not getattr(one, "alias", True)]
-    required = [name for one in certain for name in one.outputs]
-    return list(dict.fromkeys([*problem.outputs, *aliases])), list(dict.fromkeys(required))
-
-
-def _responses(
-    given: Sequence[str] | None, problem: "Problem", patterned: set[str], more_files: bool
-) -> list[str]:
-    needed = [name for name in problem.outputs if name not in patterned]
-    responses = list(given or needed)
-    if not more_files and (absent := [name for name in needed if name not in responses]):
-        raise InputError(
-            f"responses lacks {absent[0]!r}, which the study uses."
-            f"{suggestion(absent[0], responses)} List what the driver writes, in its order."
-        )
-    if spaced := [name for name in (*problem.variables, *responses) if len(name.split()) > 1]:
-        raise InputError(
-            f"protocol: Dakota's files allow no space in a name. Rename {spaced[0]!r}."
-        )
-    return responses
-
-
-def _statuses(given: Any) -> list[int] | None:
-    statuses = list(given) if isinstance(given, list | tuple | range) else [given]
-    if given != "any" and not (statuses and all(type(each) is int for each in statuses)):
-        raise InputError(f'ok_exit must be exit statuses, such as [0, 2], or "any"; got {given!r}.')
-    return None if given == "any" else statuses
-
-
-def _pattern(name: str, given: str | Mapping[str, str], default_file: str) -> tuple[Any, str]:
-    table = {"pattern": given} if isinstance(given, str) else given
-    return compiled(f"patterns.{name}", table["pattern"]), table.get("file") or default_file
 
 
 def _locate(program: str, folder: Path, env: Mapping[str, str]) -> str:

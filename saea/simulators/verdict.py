@@ -3,22 +3,24 @@
 import errno
 import os
 import re
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from signal import SIGKILL, SIGTERM
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from saea.checks import suggestion
 from saea.errors import InputError
 from saea.record import Cause, Failure, Outputs
 from saea.simulators import dakota, readers
 from saea.simulators.assets import stamp
-from saea.simulators.inputs import LOGS
+from saea.simulators.inputs import LOGS, Names, listed
 from saea.simulators.outcome import SHORTAGES, Outcome, killed, timed_out
-from saea.simulators.readers import Unreadable
+from saea.simulators.readers import STRUCTURED, Unreadable
 from saea.simulators.templates import fill
+
+if TYPE_CHECKING:
+    from saea.problem.problem import Problem
 
 STREAMS = dict(zip(("stdout", "stderr"), LOGS, strict=True))
 _TAIL = 12  # lines of each log that go into the message
@@ -38,18 +40,36 @@ def compiled(key: str, pattern: str) -> re.Pattern[str]:
         ) from None
 
 
-@dataclass(frozen=True)
 class Rules:
     """Where outputs are, and what fails a run. File names may hold placeholders."""
 
-    names: Sequence[str]  # the outputs that the study may use
-    required: Sequence[str]
-    results: Sequence[str]
-    patterns: Mapping[str, tuple[re.Pattern[str], str]]  # and the file that each searches
-    responses: Sequence[str] | None  # a Dakota driver's
-    ok_exit: Collection[int] | None  # None: any
-    fail_if: Sequence[re.Pattern[str]]
-    retry_if: Sequence[re.Pattern[str]]
+    def __init__(
+        self,
+        problem: "Problem",
+        dakota: bool,
+        *,
+        results: Names | None = None,
+        patterns: Mapping[str, str | Mapping[str, str]] | None = None,
+        responses: Sequence[str] | None = None,
+        ok_exit: int | Sequence[int] | Literal["any"] | None = None,
+        fail_if: Names = (),
+        retry_if: Names = (),
+    ) -> None:
+        self.names, self.required = _outputs(problem)
+        self.results = listed(results) or ["results.out" if dakota else "stdout"]
+        logs = [name for name in self.results if not (dakota or name.lower().endswith(STRUCTURED))]
+        self.patterns = {  # each with the file that it searches
+            name: _pattern(name, given, logs[0] if logs else "stdout")
+            for name, given in (patterns or {}).items()
+        }
+        self.responses = None
+        if dakota:
+            self.responses = _responses(responses, problem, {*self.patterns}, len(self.results) > 1)
+        if ok_exit is None:
+            ok_exit = "any" if dakota else 0
+        self.ok_exit = _statuses(ok_exit)  # None: any
+        self.fail_if = [compiled("fail_if", each) for each in listed(fail_if)]
+        self.retry_if = [compiled("retry_if", each) for each in listed(retry_if)]
 
     @property
     def files(self) -> list[str]:
@@ -153,6 +173,44 @@ class Rules:
         if lack and self.ok_exit is None:
             return Failure(lack.cause, f"{lack.reason} ({reason})")
         return Failure(Cause.ERROR, reason)
+
+
+def _outputs(problem: "Problem") -> tuple[list[str], list[str]]:
+    """The names to look for, and those of them that every good run must give."""
+    quantities = [*problem.goals, *(limit.quantity for limit in problem.limits)]
+    aliases = [one.alias for one in problem.goals if one.alias and one.simulated]
+    certain = [one for one in quantities if one.plain or not getattr(one, "alias", True)]
+    required = [name for one in certain for name in one.outputs]
+    return list(dict.fromkeys([*problem.outputs, *aliases])), list(dict.fromkeys(required))
+
+
+def _responses(
+    given: Sequence[str] | None, problem: "Problem", patterned: set[str], more_files: bool
+) -> list[str]:
+    needed = [name for name in problem.outputs if name not in patterned]
+    responses = list(given or needed)
+    if not more_files and (absent := [name for name in needed if name not in responses]):
+        raise InputError(
+            f"responses lacks {absent[0]!r}, which the study uses."
+            f"{suggestion(absent[0], responses)} List what the driver writes, in its order."
+        )
+    if spaced := [name for name in (*problem.variables, *responses) if len(name.split()) > 1]:
+        raise InputError(
+            f"protocol: Dakota's files allow no space in a name. Rename {spaced[0]!r}."
+        )
+    return responses
+
+
+def _statuses(given: Any) -> list[int] | None:
+    statuses = list(given) if isinstance(given, list | tuple | range) else [given]
+    if given != "any" and not (statuses and all(type(each) is int for each in statuses)):
+        raise InputError(f'ok_exit must be exit statuses, such as [0, 2], or "any"; got {given!r}.')
+    return None if given == "any" else statuses
+
+
+def _pattern(name: str, given: str | Mapping[str, str], default_file: str) -> tuple[Any, str]:
+    table = {"pattern": given} if isinstance(given, str) else given
+    return compiled(f"patterns.{name}", table["pattern"]), table.get("file") or default_file
 
 
 def _search(patterns: Sequence[re.Pattern[str]], texts: list[str]) -> str:
