@@ -39,6 +39,8 @@ def _is_dask(executor: Any) -> bool:
 
 
 class OnExecutor(Pool):
+    """A pool whose threads hand their jobs on."""
+
     def __init__(
         self, simulator: Simulator, workers: int | None, runs: Path | None, executor: Any
     ) -> None:
@@ -47,7 +49,7 @@ class OnExecutor(Pool):
                 "executor must be a concurrent.futures.Executor or a Dask client, not "
                 f"{executor!r}. For a Dask cluster, pass Client(cluster)."
             )
-        super().__init__(simulator, workers, runs)
+        super().__init__(simulator, workers, runs, isolate=False)
         self._executor = executor
         self._futures: dict[str, Future[Outcome]] = {}
 

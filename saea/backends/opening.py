@@ -23,10 +23,10 @@ def open_backend(
     if os.name != "posix":
         raise SaeaError("Commands, timeouts and parallel runs need Linux or macOS. Use WSL.")
     from saea.backends.executors import OnExecutor
-    from saea.backends.local import LocalWorkers
+    from saea.backends.pool import Pool
 
     if executor is None:
-        return LocalWorkers(simulator, workers, runs)
+        return Pool(simulator, workers, runs)
     return OnExecutor(simulator, workers, runs, executor)
 
 

@@ -1,21 +1,24 @@
-"""What the parallel backends share: a light thread waits on each job."""
+"""Run several jobs at once on this machine. A light thread waits on each."""
 
 import shutil
 import tempfile
+import time
 import traceback
-from abc import ABC, abstractmethod
 from contextlib import suppress
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from threading import Thread
 
+from saea.backends import supervisor
 from saea.backends.backend import Finished, Job, Simulator
-from saea.backends.launcher import disk_fault
+from saea.backends.launcher import Launcher, disk_fault
 from saea.backends.tickets import Ticket, tidy
 from saea.errors import SaeaError
 from saea.record import Cause
 from saea.simulators.function import Function
 from saea.simulators.outcome import Outcome
+
+_CLOSING = supervisor.GRACE + 8  # the longest wait for cancelled runs to end
 
 
 def scratch_folder(simulator: Simulator) -> Path | None:
@@ -23,10 +26,13 @@ def scratch_folder(simulator: Simulator) -> Path | None:
     return None if isinstance(simulator, Function) else Path(tempfile.mkdtemp(prefix="saea-runs-"))
 
 
-class Pool(ABC):
-    """See `Backend`."""
+class Pool:
+    """A backend in which each job has a process of its own."""
 
-    def __init__(self, simulator: Simulator, workers: int | None, runs: Path | None) -> None:
+    def __init__(
+        self, simulator: Simulator, workers: int | None, runs: Path | None, isolate: bool = True
+    ) -> None:
+        self._launcher = Launcher(simulator, isolate)
         self._simulator, self._workers = simulator, workers
         self._runs = runs or scratch_folder(simulator)
         self._done: SimpleQueue[tuple[Job, Outcome]] = SimpleQueue()
@@ -38,13 +44,15 @@ class Pool(ABC):
     def slots(self) -> int:
         return self._workers or 1
 
-    @abstractmethod
     def _run(self, job: Job, ticket: Ticket) -> Outcome:
-        """Runs in the job's own thread."""
+        return self._launcher.run(job, ticket)
 
-    @abstractmethod
     def _stop(self) -> None:
         """End the jobs that are out. Their tickets are cancelled already."""
+        self._launcher.close()
+        deadline = time.monotonic() + _CLOSING
+        for thread in self._threads.values():
+            thread.join(max(deadline - time.monotonic(), 0))
 
     def submit(self, job: Job) -> None:
         ticket = Ticket(job.name, self._runs)

@@ -83,7 +83,7 @@ class Inputs:
         stdin: str | None,
         written: Collection[str],
     ) -> None:
-        """`named` has the templates, files and links. `written` names what the run produces."""
+        """`named` has the templates, files and links, and `written` what a run produces."""
         self.argv, self.shell, self.base = argv, shell, base
         self._written = {*LOGS, *map(os.path.normpath, written)}
         self.templates: dict[str, Asset] = {}
