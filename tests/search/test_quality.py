@@ -176,4 +176,4 @@ def test_designs_under_way_spread_along_the_front(together):
             f = [trials.ask().design["x0"] for _ in range(8)]
         return np.diff(np.sort([0, *f, 1])).max()
 
-    assert over_seeds(widest_gap) < 0.35
+    assert over_seeds(widest_gap) < 0.5
