@@ -10,6 +10,7 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from saea.errors import InputError
+from saea.files import replacing
 from saea.report.plots import Figure
 from saea.text import show
 
@@ -59,16 +60,9 @@ def write_page(
         raise InputError(f"{target} exists and is not an HTML page. Give a name ending in .html.")
     context |= {"title": title, "subtitle": subtitle, "sections": sections}
     page = render(template, plotly=get_plotlyjs(), **context)
-    draft = target.with_name(f".{target.name}.{os.getpid()}")
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            draft.write_text(page, encoding="utf-8", errors="replace")
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot write {target}: {error.strerror}. Give another path.") from error
+    with replacing(target, "Give another path.") as draft:
+        draft.parent.mkdir(parents=True, exist_ok=True)
+        draft.write_text(page, encoding="utf-8", errors="replace")
     return target
 
 

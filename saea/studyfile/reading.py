@@ -13,6 +13,7 @@ from saea.backends.backend import Simulator
 from saea.checks import suggestion
 from saea.durations import seconds
 from saea.errors import InputError
+from saea.files import read_up_to
 from saea.problem.problem import Objective, Problem
 from saea.problem.variables import Binary, Choice, Integer, Real, Sizes, Variable
 from saea.search.settings import METHODS, Settings
@@ -149,15 +150,12 @@ def load_study_file(path: str | os.PathLike[str]) -> StudyFile:
 
 def _parse(path: Path) -> dict[str, Any]:
     try:
-        with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
+        data = read_up_to(path, MAX_BYTES, "study file")
     except OSError as error:
         hint = suggestion(path.name, [each.name for each in path.parent.glob("*.toml")])
         raise InputError(
             f"Cannot read {path}: {error.strerror}.{hint or ' `saea init` writes a study file.'}"
         ) from None
-    if len(data) > MAX_BYTES:
-        raise InputError(f"{path} is over {MAX_BYTES // 10**6} MB, so is no study file.")
     try:
         lines = re.split(r"\r\n?|\n", data.decode("utf-8-sig"))
         return tomllib.loads("\n".join(lines))

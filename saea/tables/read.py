@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from saea.errors import InputError
+from saea.files import read_up_to
 from saea.tables.cells import Text, is_comment, is_empty, unguard
 from saea.tables.columns import match_columns
 from saea.tables.write import SHEET
@@ -42,12 +43,9 @@ class Table:
 def read_table(path: Path, names: Sequence[str], sheet: str | None = None) -> Table:
     """Read the table under the row that holds most of `names`. Empty rows are left out."""
     try:
-        with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
+        data = read_up_to(path, MAX_BYTES, "table")
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    if len(data) > MAX_BYTES:
-        raise InputError(f"{path} is over the limit of {MAX_BYTES // 10**6} MB for a table.")
     if not data.strip():
         raise InputError(f"{path} is empty.")
     if data.startswith(_OLD_WORKBOOK):

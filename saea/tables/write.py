@@ -3,13 +3,13 @@
 import csv
 import json
 import math
-import os
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 from saea.errors import InputError
+from saea.files import replacing
 from saea.notation import AMBIGUOUS
 from saea.tables.cells import guard
 
@@ -31,22 +31,11 @@ def check_target(path: Path) -> None:
 def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     """Write the format that the name ends in. The file appears whole or not at all."""
     check_target(path)
-    target = path.resolve()
-    draft = target.with_name(f".{target.name}.{os.getpid()}.part")
-    try:
+    with replacing(path, "If a spreadsheet has it open, close it.") as draft:
         if separator := _SEPARATOR_OF_SUFFIX.get(path.suffix.lower()):
             _write_text(draft, [header, *rows], separator)
         else:
             _write_workbook(draft, header, rows)
-        if target.exists():
-            draft.chmod(target.stat().st_mode)
-        draft.replace(target)
-    except OSError as error:
-        raise InputError(
-            f"Cannot write {path}: {error.strerror}. If a spreadsheet has it open, close it."
-        ) from None
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def _spell(value: Any, separator: str) -> str:
