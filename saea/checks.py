@@ -1,7 +1,7 @@
 """Checks of the numbers and names that users give. Each message says what came and what fits."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Sequence
 from difflib import get_close_matches
 from numbers import Real
 from typing import Any
@@ -31,6 +31,20 @@ def whole(value: Any, what: str, least: float = -math.inf, most: float = math.in
     elif least > -math.inf:
         span = f" of at least {least}"
     raise InputError(f"{what} must be a whole number{span}, got {value!r}")
+
+
+def in_order(given: Any, names: Sequence[str], what: str, default: Any = None) -> list[float]:
+    """A number for each name, from a list or a dict. Only with a `default` may a dict lack some."""
+    values = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else []
+    if hasattr(given, "keys"):
+        known = set(given.keys()) <= set(names)
+        values = [given.get(name, default) for name in names] if known else []
+    if len(values) != len(names):
+        raise InputError(
+            f"{what}: give a number for each of {', '.join(names)}, in a dict or a list; "
+            f"got {given!r}"
+        )
+    return [finite(x, f"{what}: {name}") for name, x in zip(names, values, strict=True)]
 
 
 def suggestion(name: str, known: Collection[str]) -> str:

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from saea.checks import finite
-from saea.errors import InputError
+from saea.checks import in_order
 from saea.problem.variables import Array, Choice, Integer
 from saea.results import hypervolume, summary
 from saea.results.analysis import Analysis
@@ -87,7 +86,8 @@ class Result(Analysis):
         """
         point = list(self.reference.values())
         if reference is not None:
-            point = _point(reference, list(self.problem.objectives))
+            given = reference if np.iterable(reference) else [reference] * len(point)
+            point = in_order(given, list(self.problem.objectives), "the reference point")
         return hypervolume.hypervolume(self.problem.signs * self.F, self.problem.signs * point)
 
     def predict(self, designs: Any) -> "pd.DataFrame":
@@ -147,16 +147,3 @@ class Result(Analysis):
         from saea.report.study import notebook_html
 
         return notebook_html(self)
-
-
-def _point(reference: Any, names: list[str]) -> list[float]:
-    if hasattr(reference, "keys"):
-        complete = set(reference.keys()) == set(names)
-        values = [reference[name] for name in names] if complete else []
-    else:
-        values = list(reference) if np.iterable(reference) else [reference] * len(names)
-    if len(values) != len(names):
-        raise InputError(
-            f"a reference point has one value for each of {', '.join(names)}; got {reference!r}"
-        )
-    return [finite(value, "each value of the reference point") for value in values]

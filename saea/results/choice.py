@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from saea.checks import finite
+from saea.checks import in_order
 from saea.errors import InputError, SaeaError
 from saea.problem.assessment import nondominated
 from saea.problem.constraints import Limit, read_constraint
@@ -89,18 +89,7 @@ def _least(*scores: Array) -> int:
 
 
 def _shares(weights: Mapping[str, float] | Sequence[float], names: list[str]) -> Array:
-    expected = f"The objectives are {listing(names, len(names))}"
-    if isinstance(weights, str) or not isinstance(weights, Iterable):
-        raise InputError(f"weights are a dict such as {{{names[0]!r}: 2}}, got {weights!r}")
-    if hasattr(weights, "keys"):
-        named = dict(weights)
-        unknown = [name for name in named if name not in names]
-        if unknown:
-            raise InputError(f"{unknown[0]!r} has a weight but is no objective. {expected}")
-        weights = [named.get(name, 0) for name in names]
-    shares = np.array([finite(weight, "a weight") for weight in weights])
-    if len(shares) != len(names):
-        raise InputError(f"expected a weight per objective, got {len(shares)}. {expected}")
+    shares = np.array(in_order(weights, names, "the weights", default=0))
     if shares.min() < 0 or not shares.any():
         raise InputError(
             f"weights say how much each objective matters, whatever its direction: none may be "

@@ -82,12 +82,12 @@ def test_the_region_of_interest_is_kept_to():
         ({"where": lambda run: run["f3"] <= 1}, "'f3', which is not in the results"),
         ({"where": "f1"}, "compares nothing"),
         ({"where": 3}, "where takes text"),
-        ({"weights": {"x": 1}}, "no objective. The objectives are f1, f2"),
-        ({"weights": [1]}, "a weight per objective"),
+        ({"weights": {"x": 1}}, "each of f1, f2.*got {'x'"),
+        ({"weights": [1]}, "a number for each of f1, f2"),
         ({"weights": [1, -1]}, "negative"),
         ({"weights": [0, 0]}, "above zero"),
         ({"weights": [1, np.nan]}, "finite"),
-        ({"weights": "f1 <= 1"}, "weights are a dict"),
+        ({"weights": "f1 <= 1"}, "in a dict or a list"),
     ],
 )
 def test_bad_requests_name_the_cause(arguments, message):
