@@ -97,7 +97,7 @@ def compare(
 
     console = Console(stderr=True)
     quiet = not (progress and console.is_terminal)
-    with closing(measure_all(todo, min(workers, len(todo)))) as finished:
+    with closing(measure_all(todo, min(workers, len(todo) or 1))) as finished:
         shown = track(finished, "Runs", len(todo), console=console, transient=True, disable=quiet)
         for run, record in shown:
             records[run] = record

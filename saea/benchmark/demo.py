@@ -1,22 +1,13 @@
-"""`saea demo`: a small study from start to end."""
+"""What `saea demo` prints of its study."""
 
 import numpy as np
 
-from saea.api.minimize import minimize
 from saea.api.result import Result
-from saea.benchmark import heat_sink
 from saea.benchmark.tables import aligned
 from saea.text import show
 
 SHOWN = 6  # designs in the table
 WIDTH, HEIGHT = 64, 16  # of the plot, in characters: it fits a terminal of 80 by 24
-
-
-def optimise(budget: int, seed: int) -> Result:
-    """Optimise the heat sink with the default method."""
-    result = minimize(heat_sink.simulate, heat_sink.PROBLEM, budget=budget, seed=seed)
-    result.name = "Heat sink"
-    return result
 
 
 def describe(result: Result) -> str:

@@ -1,7 +1,9 @@
 """Make many runs of a comparison at once."""
 
 from collections.abc import Generator
+from contextlib import closing
 from dataclasses import asdict
+from itertools import islice
 
 from saea.backends.backend import Job
 from saea.backends.opening import open_backend
@@ -15,24 +17,19 @@ def measure_all(
     todo: list[BenchmarkRun], workers: int
 ) -> Generator[tuple[BenchmarkRun, Measures], None, None]:
     """Each run's record as it ends. After a fault, the runs that are under way still finish."""
-    if not todo:
-        return
     pool = open_backend(Function(lambda job: asdict(todo[job["run"]].measure())), workers)
-    started, running = 0, 0
+    jobs = (Job(str(i), i, {"run": i}) for i in range(len(todo)))
     faults: list[str] = []
-    try:
-        while running or (started < len(todo) and not faults):
-            while running < workers and started < len(todo) and not faults:
-                pool.submit(Job(str(started), started, {"run": started}))
-                started, running = started + 1, running + 1
-            for job, outcome in pool.wait():
-                running -= 1
-                if not outcome.cause:
-                    yield todo[job.id], Measures(**outcome.outputs)
-                else:
+    with closing(pool):
+        for job in islice(jobs, workers):
+            pool.submit(job)
+        while finished := pool.wait():
+            for job, outcome in finished:
+                if outcome.cause:
                     faults.append(f"Run {todo[job.id]} failed: {outcome.reason}\n{outcome.message}")
-                pool.release(job)
-    finally:
-        pool.close()
+                else:
+                    yield todo[job.id], Measures(**outcome.outputs)
+                if not faults and (following := next(jobs, None)):
+                    pool.submit(following)
     if faults:
         raise SaeaError(faults[0].strip())

@@ -86,10 +86,7 @@ def _dtlz_front(name: str, problem: Any) -> Array:
     if name == "dtlz7":
         return problem.evaluate(np.pad(_patches(problem.n_obj - 1), ((0, 0), (0, problem.k))))
     steps = get_partition_closest_to_points(FRONT_POINTS, problem.n_obj)
-    weights = das_dennis(steps, problem.n_obj)  # an even lattice of weights that sum to 1
-    if name == "dtlz1":
-        return weights / 2
-    return weights / np.linalg.norm(weights, axis=1, keepdims=True)
+    return problem.pareto_front(das_dennis(steps, problem.n_obj))  # an even lattice of directions
 
 
 def _patches(dimensions: int) -> Array:

@@ -71,10 +71,12 @@ def demo(
     seed: Annotated[int, Option(help="The same seed gives the same study.")] = 1,
 ) -> None:
     """Optimise a heat sink for mass and temperature, show the front and write a report."""
+    from saea.api.minimize import minimize
     from saea.benchmark import demo, heat_sink
 
     typer.echo(f"{heat_sink.DESCRIPTION}\nOptimising with {budget} runs of its model.\n")
-    result = demo.optimise(budget, seed)
+    result = minimize(heat_sink.simulate, heat_sink.PROBLEM, budget=budget, seed=seed)
+    result.name = "Heat sink"
     typer.echo(demo.describe(result))
     typer.echo(f"\nReport: {result.report(out)}")
 

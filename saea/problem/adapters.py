@@ -22,9 +22,8 @@ def _numbered(prefix: str, count: int) -> list[str]:
 
 
 def _problem(variables: dict[str, Variable], n_obj: Any, n_ieq: Any, n_eq: int = 0) -> Problem:
-    n_obj, n_ieq = whole(n_obj, "n_obj"), whole(n_ieq, "n_constr")
-    check_size(n_obj, "objectives", 1, MAX_OBJECTIVES)
-    check_size(n_ieq + n_eq, "constraints", 0, MAX_CONSTRAINTS)
+    n_obj = whole(n_obj, "n_obj", 1, MAX_OBJECTIVES)
+    n_ieq = whole(n_ieq, "n_constr", 0, MAX_CONSTRAINTS)
 
     def outputs(prefix: str, count: int) -> list[str]:  # a pymoo variable may be called f1 or g1
         return [f"output.{one}" if one in variables else one for one in _numbered(prefix, count)]
@@ -53,8 +52,6 @@ def _box(bounds: Any, kind: type[Real] = Real) -> dict[str, Variable]:
 
 class ArraySimulator:
     """Calls `fun(x)`, which returns the objectives and then the constraints."""
-
-    many = None
 
     def __init__(self, fun: Callable[[Array], Any], problem: Problem) -> None:
         self.wrapped = fun
@@ -87,10 +84,7 @@ class PymooSimulator:
         self._names = list(problem.variables)
         self._objects = objects
         self._mixed = bool(getattr(wrapped, "vars", None))
-
-    @property
-    def many(self) -> Callable[[Sequence[Design]], list[dict[str, Any]]] | None:
-        return None if self.wrapped.elementwise or self._mixed else self._evaluate
+        self.many = None if wrapped.elementwise or self._mixed else self._evaluate
 
     def __call__(self, design: Design) -> dict[str, Any]:
         return self._evaluate([design])[0]

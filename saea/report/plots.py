@@ -55,8 +55,8 @@ def convergence(
         shared = {"type": "scatter", "mode": "lines", "x": _list(x), "legendgroup": plain(name)}
         if len(runs) > 1:
             edge = shared | {"line": {"width": 0}, "showlegend": False, "hoverinfo": "skip"}
-            band = {"fill": "tonexty", "fillcolor": _translucent(colour)}
-            traces += [edge | {"y": _list(low)}, edge | band | {"y": _list(high)}]
+            edge |= {"fillcolor": colour, "opacity": 0.16}
+            traces += [edge | {"y": _list(low)}, edge | {"y": _list(high), "fill": "tonexty"}]
         line = {"color": colour, "width": 2, "shape": "hv" if steps else "linear"}
         median = _list(np.median(runs, axis=0))
         traces.append(shared | {"y": median, "name": plain(name), "line": line})
@@ -192,11 +192,6 @@ def _figure(traces: list[dict[str, Any]], **layout: Any) -> Figure:
         "legend": {"orientation": "h", "x": 0, "y": 1.01, "yanchor": "bottom"},
     }
     return {"data": traces, "layout": defaults | layout}
-
-
-def _translucent(colour: str) -> str:
-    red, green, blue = bytes.fromhex(colour[1:])
-    return f"rgba({red},{green},{blue},0.16)"
 
 
 def _list(values: ArrayLike) -> list[Any]:
