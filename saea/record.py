@@ -23,6 +23,9 @@ class Status(StrEnum):
     FAILED = "failed"
 
 
+_FINISHED = Status.OK, Status.FAILED
+
+
 class Cause(StrEnum):
     """Why a run failed. Code goes by this, and people by the `reason` beside it."""
 
@@ -82,10 +85,10 @@ class Run(NamedTuple):
 
     @property
     def finished(self) -> bool:
-        return self.status in (Status.OK, Status.FAILED)
+        return self.status in _FINISHED
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)  # never changed; frozen, it would take thrice as long to make
 class Evaluation:
     """A trial and what came of it, in the user's names and units. A failure may have outputs."""
 

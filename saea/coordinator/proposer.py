@@ -14,6 +14,8 @@ from saea.search.settings import Settings
 if TYPE_CHECKING:
     from saea.search.optimiser import Optimiser
 
+_HANDED_OUT = Run(0, Status.PENDING)
+
 
 def stored_settings(history: History) -> Settings:
     known = {field.name for field in fields(Settings)}  # a study outlives the names of settings
@@ -81,7 +83,7 @@ class Proposer:
             if not self.plan:
                 break
             for design, origin in self.pop(n - len(runs)):
-                runs.append(history.add(design, origin, Run(0, Status.PENDING)))
+                runs.append(history.add(design, origin, _HANDED_OUT))
         return [run.key for run in runs]
 
     def pop(self, n: int) -> list[tuple[Design, str]]:

@@ -1,6 +1,6 @@
 """The one owner of a study's trials, runs and budget. All else reads it, or asks for a change."""
 
-import secrets
+import os
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -35,14 +35,14 @@ class History(Contents):
         self.queued: set[RunKey] = set()
         self.out: set[RunKey] = set()  # handed out, and waiting for their results
         self.done: float = 0  # the cost of the finished runs
+        self.spent: float = 0  # and of those that are out as well
         self.lacks_functions = False  # whether some constraints are known by stored values alone
         self._evaluations: dict[int, Evaluation] = {}
+        self._unevaluated = dict.fromkeys(self.trials)  # in order
         self._summary_due, self._summarised = 0.0, False
         self._mark_saved()
-        for id in self.trials:
-            for run in self.runs[id]:
-                self._count(run, 1)
-            self._evaluate(id)
+        for run in self.all_runs():
+            self._count(run, 1)
 
     @classmethod
     def read(cls, path: Path) -> "History":
@@ -66,27 +66,35 @@ class History(Contents):
         self.lacks_functions = not all(
             isinstance(x, str) for x in self.setup.problem["constraints"]
         )
-        for id in self.trials if self.lacks_functions else ():
-            self._evaluate(id)
 
     # Reading
 
     @property
     def evaluations(self) -> list[Evaluation]:
         """Each trial as it counts, in order."""
+        self._evaluate()
         return list(self._evaluations.values())
 
-    @property
-    def spent(self) -> float:
-        """What counts against the budget: the finished runs, and those that are out."""
-        return self.done + sum(self.run(key).cost for key in self.out)
+    def _evaluate(self) -> None:
+        for id in self._unevaluated:
+            runs = [as_counted(run, self.lacks_functions) for run in self.runs[id]]
+            self._evaluations[id] = evaluate(self.trials[id], runs)
+        self._unevaluated.clear()
 
     @property
     def last_id(self) -> int:
         return next(reversed(self.trials), 0)
 
     def run(self, key: RunKey) -> Run:
-        return next(run for run in self.runs[key.trial] if run.key == key)
+        return self.runs[key.trial][self._place(key)]
+
+    def _place(self, key: RunKey | Run) -> int:
+        """Where this run stands among those of its trial, or else would."""
+        runs = self.runs[key.trial]
+        for place, run in enumerate(runs):
+            if run.case == key.case and run.fidelity == key.fidelity:
+                return place
+        return len(runs)
 
     def all_runs(self) -> Iterator[Run]:
         return chain.from_iterable(self.runs[id] for id in self.trials)
@@ -109,41 +117,39 @@ class History(Contents):
 
     # Changing trials and runs
 
-    def add(self, design: Design, origin: str, run: Run | None = None) -> Run:
-        """A new trial, with this run or else a queued one."""
+    def add(self, design: Design, origin: str, run: Run) -> Run:
+        """A new trial, and its first run."""
         id = self.last_id + 1
         self.trials[id], self.runs[id] = Trial(id, design, origin), []
-        return self.put(run._replace(trial=id) if run else Run(id))
+        return self.put(Run(id, *run[1:]))
 
     def add_results(
         self, proposals: Sequence[tuple[Design, str]], results: Sequence[Outputs], seconds: float
     ) -> None:
-        """Many new trials that ran well, at far less cost than by `add`."""
-        first, ok = self.last_id + 1, Status.OK
-        for id, ((design, origin), outputs) in enumerate(
-            zip(proposals, results, strict=True), first
-        ):
+        """Many new trials that ran well, at far less cost than by `add`. For studies in memory."""
+        self._evaluate()
+        id, ok = self.last_id, Status.OK
+        for (design, origin), outputs in zip(proposals, results, strict=True):
+            id += 1
             self.trials[id], self.runs[id] = (
                 Trial(id, design, origin),
                 [Run(id, ok, outputs, seconds)],
             )
-            self._evaluations[id] = Evaluation(id, design, outputs, ok, origin, seconds=seconds)
+            self._evaluations[id] = Evaluation(
+                id, design, outputs, ok, origin, "", False, "", seconds
+            )
         self.done += len(results)
-        self._touch(range(first, first + len(results)))
+        self.spent += len(results)
+        self._summarised = False
 
     def put(self, run: Run) -> Run:
         """Let a run count, in place of any with the same key."""
-        runs = self.runs[run.trial]
-        keys = [one.key for one in runs]
-        if run.key in keys:
-            place = keys.index(run.key)
+        runs, place = self.runs[run.trial], self._place(run)
+        if place < len(runs):
             self._count(runs[place], -1)
-            runs[place] = run
-        else:
-            runs.append(run)
+        runs[place : place + 1] = [run]
         self._count(run, 1)
-        self._evaluate(run.trial)
-        self._touch([run.trial])
+        self._touch(run.trial)
         return run
 
     def merge(self, new: Sequence[Evaluation], changed: Sequence[Evaluation]) -> None:
@@ -174,12 +180,12 @@ class History(Contents):
 
     def name_job(self, run: Run) -> Run:
         """The run, with a name for its job that no other attempt has."""
-        return self.put(run._replace(job=job_name(run.trial)))
+        named = run._replace(job=job_name(run.trial))
+        return self.put(named) if self.path else named  # without a file, nobody will look for it
 
     def redesign(self, id: int, design: Design) -> None:
         self.trials[id] = replace(self.trials[id], design=design)
-        self._evaluate(id)
-        self._touch([id])
+        self._touch(id)
 
     def retire(self, run: Run, why: Retirement, detail: str = "") -> None:
         """Keep a copy of a run that is about to be replaced, or that never counted."""
@@ -197,24 +203,23 @@ class History(Contents):
             for run in self.runs.pop(id):
                 self.retire(run, why, detail)
                 self._count(run, -1)
-            del self.trials[id], self._evaluations[id]
-            self._touch([id])
+            self._touch(id)
+            self._evaluations.pop(id, None)
+            del self.trials[id], self._unevaluated[id]
 
     def _count(self, run: Run, sign: int) -> None:
         """Enter a run in the totals, or with a sign of -1 take it out."""
+        if run.status is not Status.QUEUED:
+            self.spent += sign * run.cost
         if run.finished:
             self.done += sign * run.cost
-            return
-        keys = self.queued if run.status is Status.QUEUED else self.out
-        (keys.add if sign > 0 else keys.remove)(run.key)
+        else:
+            keys = self.queued if run.status is Status.QUEUED else self.out
+            keys ^= {run.key}
 
-    def _evaluate(self, id: int) -> None:
-        runs = [as_counted(run, self.lacks_functions) for run in self.runs[id]]
-        self._evaluations[id] = evaluate(self.trials[id], runs)
-
-    def _touch(self, ids: Iterable[int]) -> None:
-        self._changed.update(ids)
-        self._summarised = False
+    def _touch(self, id: int) -> None:
+        self._changed.add(id)
+        self._unevaluated[id], self._summarised = None, False
 
     # Changing the rest
 
@@ -279,4 +284,4 @@ class History(Contents):
 
 
 def job_name(trial: int) -> str:
-    return f"{trial}-{secrets.token_hex(8)}"
+    return f"{trial}-{os.urandom(8).hex()}"

@@ -33,6 +33,8 @@ _WRITER_WAIT = 1.0  # seconds between two tries at a commit that a reader holds 
 
 _PARTS = ("setup", "progress", "search", "streak")  # of the contents, each a row of `meta`
 _RUN = ", ".join(f'"{name}"' for name in Run._fields)
+_JSON = ("design", "outputs", "function_values")  # the columns that hold dicts
+_KINDS = {"status": Status, "cause": Cause, "added": bool}
 _SCHEMA = (
     f"PRAGMA application_id = {_APPLICATION_ID}",
     f"PRAGMA user_version = {FORMAT}",
@@ -159,19 +161,17 @@ class Store:
         contents = Contents(
             Setup(**setup), Progress(**progress), SearchState(**search), Streak(**streak)
         )
-        columns = _RUN.replace('"outputs"', "'{}'") if brief else _RUN
-        for run in map(
-            self._run, self._db.execute(f"SELECT {columns} FROM runs ORDER BY trial, rowid")
-        ):
+        columns = _RUN.replace('"outputs"', "'{}' AS outputs") if brief else _RUN
+        for run in self._runs(f"SELECT {columns} FROM runs ORDER BY trial, rowid"):
             contents.runs.setdefault(run.trial, []).append(run)
         if brief:
             return contents
-        for id, design, origin in self._db.execute("SELECT * FROM trials ORDER BY id"):
-            contents.trials[id] = Trial(id, json.loads(design), origin)
-        retired = self._db.execute("SELECT * FROM retired ORDER BY rowid")
-        for design, origin, why, detail, *cells in retired:
-            run = self._run(cells)
-            trial = Trial(run.trial, json.loads(design), origin)
+        trials = self._rows("SELECT * FROM trials ORDER BY id")
+        contents.trials = {row[0]: Trial(*row) for row in trials}
+        runs = self._runs(f"SELECT {_RUN} FROM retired ORDER BY rowid")
+        rows = self._rows("SELECT design, origin, why, detail FROM retired ORDER BY rowid")
+        for run, (design, origin, why, detail) in zip(runs, rows, strict=True):
+            trial = Trial(run.trial, design, origin)
             contents.retired.append(Retired(trial, run, Retirement(why), detail))
         return contents
 
@@ -179,14 +179,23 @@ class Store:
         found = self._db.execute("SELECT value FROM meta WHERE key = ?", [key]).fetchone()
         return json.loads(found[0]) if found else None
 
-    def _run(self, cells: Sequence[Any]) -> Run:
-        trial, status, outputs, seconds, cause, reason, message, folder, *rest = cells
-        case, fidelity, cost, added, excluded, job, values = rest
-        if folder.startswith("./"):
-            folder = self._home + folder.removeprefix("./")
-        outputs, values = json.loads(f"[{outputs},{values}]")
-        result = Status(status), outputs, seconds, cause and Cause(cause), reason, message, folder
-        return Run(trial, *result, case, fidelity, cost, bool(added), excluded, job, values)
+    def _runs(self, query: str) -> Iterator[Run]:
+        return map(Run._make, self._rows(query))
+
+    def _rows(self, query: str) -> Iterator[tuple[Any, ...]]:
+        """The inverse of `_cell`, a column at a time, which is quicker."""
+        found = self._db.execute(query)
+        names = [one[0] for one in found.description]
+        return zip(*map(self._column, names, zip(*found, strict=True)), strict=True)
+
+    def _column(self, name: str, cells: Sequence[Any]) -> Iterable[Any]:
+        if name in _JSON:
+            return json.loads(f"[{','.join(cells)}]")
+        if name == "folder":
+            return [self._home + x[2:] if x.startswith("./") else x for x in cells]
+        if kind := _KINDS.get(name):
+            return [None if cell is None else kind(cell) for cell in cells]
+        return cells
 
     # Writing
 

@@ -18,11 +18,11 @@ def judge(problem: Problem, design: Design, run: Run) -> Run:
         fault = problem.fault(design, run.outputs)
     if fault and not run.cause:
         run = run._replace(cause=fault.cause, reason=fault.reason)
-    return run._replace(
-        status=Status.FAILED if run.cause else Status.OK,
-        message=run.message if run.cause else "",
-        function_values=problem.function_values(design, run.outputs),
-    )
+    if values := problem.function_values(design, run.outputs):
+        run = run._replace(function_values=values)
+    if run.cause:
+        return run._replace(status=Status.FAILED)
+    return run._replace(status=Status.OK, message="")
 
 
 def judge_again(problem: Problem, design: Design, run: Run) -> Run:
