@@ -44,25 +44,24 @@ def _words(line: str, operators: bool) -> list[str]:
 def split(command: str | Sequence[Any], shell: bool) -> list[str]:
     """The command as arguments; for a shell, as one script."""
     is_list = isinstance(command, list | tuple)
-    if not all(
-        isinstance(x, str | int | float | Path) for x in (command if is_list else [command])
-    ):
+    parts = command if is_list else [command]
+    if not all(isinstance(part, str | int | float | Path) for part in parts):
         raise InputError(f'command: expected a list such as ["solver", "deck"], not {command!r}.')
-    command = command if is_list else str(command)
+    words = list(map(str, parts))
     if shell:
-        if not isinstance(command, str) and len(command) != 1:
+        if len(words) != 1:
             raise InputError('command: with shell = true, give one string: "solver in > out".')
-        return [command if isinstance(command, str) else str(command[0])]
+        return words
     try:
-        words = _words(command, False) if isinstance(command, str) else list(map(str, command))
+        words = words if is_list else _words(str(command), False)
     except ValueError as error:
         raise InputError(f"command: {str(error).lower()} in {command!r}.") from None
     if not words or not words[0].strip():
         raise InputError('command is empty. Give the program and its arguments: ["solver", "in"].')
-    if isinstance(command, str):  # the pattern steps over placeholders and what is quoted
-        operators = [each for each in _SHELL_SYNTAX.findall(command) if each]
-    else:
+    if is_list:
         operators = [each for each in words if _OPERATOR.fullmatch(each)]
+    else:  # the pattern steps over placeholders and what is quoted
+        operators = [each for each in _SHELL_SYNTAX.findall(str(command)) if each]
     if operators:
         raise InputError(
             f"command: {operators[0]!r} needs a shell. Write the command as one string and set "
@@ -116,11 +115,8 @@ class Inputs:
                 if self.base.is_relative_to(match):
                     raise InputError(f"{key}: {pattern!r} holds the study itself. Name the files.")
                 top = self.base if match.is_relative_to(self.base) else match.parent
-                if (
-                    match != path
-                    and top == self.base
-                    and _OURS.search(match.relative_to(top).parts[0])
-                ):
+                caught = match != path and top == self.base  # by a wildcard, beside the study
+                if caught and _OURS.search(match.relative_to(top).parts[0]):
                     continue
                 for file in [match] if key == "links" else files_in(match):
                     yield file.relative_to(top).as_posix(), file

@@ -31,12 +31,9 @@ def check_study_file(path: Path, values: Sequence[str], run: bool) -> Iterator[s
     study = load_study_file(path)
     problem, simulator = study.problem, study.simulator
     design = _design(problem, values)
-    counts = zip(
-        ("variable", "objective", "constraint"),
-        (len(problem.variables), len(problem.objectives), len(problem.constraints)),
-        strict=True,
-    )
-    yield f"{path} is valid: {', '.join(count(n, what) for what, n in counts)}."
+    goals = count(len(problem.objectives), "objective")
+    limits = count(len(problem.constraints), "constraint")
+    yield f"{path} is valid: {count(len(problem.variables), 'variable')}, {goals}, {limits}."
     yield from (f"Note: {note}" for note in study.notes)
     if simulator is None:
         yield f"It has no [simulator], so get designs with: saea ask {path} -n 8 -o next.csv"

@@ -170,11 +170,8 @@ def _parse(path: Path) -> dict[str, Any]:
             hints = ["Save it as UTF-8."]
         elif "overwrite" in str(error) or "twice" in str(error):
             hints = ["This name is given twice; keep one."]
-        shown = [
-            f"{path} is not valid TOML: {error}",
-            repr(text[:200]) if "\0" in text else text[:200],
-            *hints[:1],
-        ]
+        line_shown = repr(text[:200]) if "\0" in text else text[:200]
+        shown = [f"{path} is not valid TOML: {error}", line_shown, *hints[:1]]
         raise InputError("\n  ".join(filter(None, shown))) from None
 
 
