@@ -170,6 +170,11 @@ class Inputs:
             name = module.relative_to(top).as_posix()
             self._imported[name] = Asset.read(name, module)
 
+    @property
+    def code(self) -> list[Asset]:
+        """The scripts, and the modules that they import."""
+        return [*self.scripts.values(), *self._imported.values()]
+
     def texts(self) -> dict[str, str]:
         return {name: fills.decode(each.content or b"") for name, each in self.templates.items()}
 

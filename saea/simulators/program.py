@@ -82,14 +82,14 @@ class Program:
         samples: dict[str, list[Any]] = {name: [] for name in fills.BUILT_IN}
         for name, variable in problem.variables.items():
             samples[name] = list(getattr(variable, "options", ())) or [variable.low, variable.high]  # type: ignore[union-attr]
-        texts = [
+        self.texts = [  # all that may hold placeholders, each with where it stands
             *(("command", word) for word in self.inputs.argv),
             *((f"templates: {name}", text) for name, text in self.inputs.texts().items()),
             *((f"env.{name}", value) for name, value in self._env.items()),
             *(("results", name) for name in self.rules.files),
             ("stdin", self._stdin or ""),
         ]
-        used = {name for where, text in texts for name in fills.check(text, where, samples)}
+        used = {name for where, text in self.texts for name in fills.check(text, where, samples)}
         for name, asset in self.inputs.files.items():
             text = fills.decode(asset.content or b"").replace("\0", "")
             for found in fills.placeholders(text, name, samples):
