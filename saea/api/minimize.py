@@ -93,6 +93,8 @@ def minimize(
     """
     simulate, problem = _form(fun, problem, bounds, n_obj, n_constr)
     simulator = _simulator(simulate, seconds(timeout, "timeout"))
+    if isinstance(simulator, Program):
+        problem = simulator.as_run(problem)
     if budget is None and not (path and Path(path).expanduser().exists()):
         raise InputError(NO_BUDGET)
     options = Options(workers, executor, batch, retries, max_time, patience, progress)

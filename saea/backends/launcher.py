@@ -19,6 +19,7 @@ from saea.record import Cause
 from saea.simulators.function import Function, call
 from saea.simulators.outcome import Outcome, killed
 from saea.simulators.program import Program
+from saea.simulators.templates import NoValueError
 
 
 class Launcher:
@@ -70,7 +71,7 @@ def _supervised(program: Program, job: Job, ticket: Ticket) -> Outcome:
         argv, env, stdin, note = program.prepare(job.design, job.id, folder)
     except SaeaError as error:
         shutil.rmtree(folder, ignore_errors=True)
-        return Outcome(Cause.SETUP, str(error))
+        return Outcome(Cause.ERROR if isinstance(error, NoValueError) else Cause.SETUP, str(error))
     libraries = list(map(os.path.abspath, sys.path))
     status = subprocess.run(
         [sys.executable, "-I", "-S", supervisor.__file__],

@@ -10,6 +10,7 @@ from saea.errors import SaeaError
 from saea.record import Design
 from saea.simulators.function import Function
 from saea.simulators.outcome import Outcome
+from saea.simulators.program import Program
 
 
 def open_backend(
@@ -20,6 +21,9 @@ def open_backend(
     alone = executor is None and workers in (None, 1)
     if alone and isinstance(simulator, Function) and not simulator.needs_a_process:
         return InProcess(simulator, runs)
+    at_once = workers or getattr(executor, "_max_workers", None)  # unknown for a cluster
+    if isinstance(simulator, Program) and not alone and at_once != 1:
+        simulator.check_parallel()
     if os.name != "posix":
         raise SaeaError("Commands, timeouts and parallel runs need Linux or macOS. Use WSL.")
     from saea.backends.executors import OnExecutor

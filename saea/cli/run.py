@@ -107,8 +107,8 @@ def _open(
     for note in file.notes:
         notify(f"Note: {note}")
     on_change = "keep" if keep else "set-aside" if set_aside else None
-    fingerprint = file.simulator.fingerprint()
-    return open_file(file, again, budget, fingerprint=fingerprint, on_change=on_change)
+    simulated = {"problem": file.problem_as_run, "fingerprint": file.simulator.fingerprint()}
+    return open_file(file, again, budget, on_change=on_change, **simulated)
 
 
 def _drive(

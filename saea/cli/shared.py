@@ -50,13 +50,15 @@ def open_file(file: "StudyFile", again: str, budget: int | None = None, **option
     from saea.api.study import Study
     from saea.history.changes import StudyChanged, adopt
 
-    given = {key: getattr(file, key) for key in ("seed", "method", "settings", "previous")}
+    given = {
+        key: getattr(file, key) for key in ("problem", "seed", "method", "settings", "previous")
+    }
     given |= {"budget": budget, **options}
     try:
-        study = Study(file.problem, file.db_path, **given)
+        study = Study(path=file.db_path, **given)
     except StudyChanged as change:
         given["on_change"] = _ask(change, again)
-        study = Study(file.problem, file.db_path, **given)
+        study = Study(path=file.db_path, **given)
     if budget is None and (file.budget or 0) > (study.history.setup.budget or 0):
         adopt(study.history, {"budget": file.budget})
     return study

@@ -39,7 +39,8 @@ class Proposer:
         from saea.search.optimiser import Optimiser
 
         history, setup, search = self._history, self._history.setup, self._history.search
-        self.plan = [(design, origin) for design, origin in search.plan]
+        rounded = history.problem.space.rounded
+        self.plan = [(rounded(design), origin) for design, origin in search.plan]
         self.prune()
         chosen = setup.method, stored_settings(history), setup.seed, setup.budget
         return Optimiser(history.problem, *chosen, b64decode(search.state) or None, search.counts)
@@ -94,7 +95,15 @@ class Proposer:
     def admits(self, key: RunKey) -> bool:
         """Whether the problem still allows this run. If not, its trial is withdrawn."""
         history = self._history
-        if why := history.problem.allows(history.trials[key.trial].design):
+        given = history.trials[key.trial].design
+        design = history.problem.space.rounded(given)
+        why = history.problem.allows(design)
+        if design != given and not why:  # the deck rounds it
+            if any(trial.design == design for trial in history.trials.values()):
+                why = "as the deck rounds it, the study has it already"
+            else:
+                history.redesign(key.trial, design)
+        if why:
             history.drop([key.trial], Retirement.WITHDRAWN, why)
             notify(f"Design {key.trial} is withdrawn without being run: {why}.")
         return not why

@@ -39,8 +39,8 @@ class Domain:
                 self.rules[i] = replace(rule, lower=rule.lower - slack, upper=rule.upper + slack)
         self._planes = np.array([plane for plane in planes if plane is not None])
 
-    def frame(self, X: Array) -> CandidateFrame:
-        return CandidateFrame(self.space.columns(X), len(X))
+    def frame(self, X: Array, rounded: bool = False) -> CandidateFrame:
+        return CandidateFrame(self.space.columns(X, rounded), len(X))
 
     def _plane(self, rule: Limit) -> Array | None:
         """(a, b) such that the equality says a . v = b; None if it is not linear."""
@@ -69,13 +69,19 @@ class Domain:
             X = space.snap(self._project(X, named))
             if space.levels[named].any():  # rounding has moved them off; the others make up for it
                 X = self._project(X, named & (space.levels == 0))
-        return space.snap(X)
+            free = named & np.array([one.levels is None for one in space.variables])
+            rounded = [j for j in space.coarse if free[j]]
+            # So too after each of the deck's roundings, the coarsest first.
+            for j in sorted(rounded, key=lambda j: space.levels[j] or np.inf):
+                X[:, j], free[j] = space.round(X)[:, j], False
+                X = self._project(X, free)
+        return space.round(space.snap(X))
 
     def _project(self, X: Array, movable: Mask) -> Array:
         """Least change of the `movable` columns; one that meets a bound stays there."""
         space, A, b = self.space, self._planes[:, :-1], self._planes[:, -1]
         low, high = space.corners()
-        V = space.codes(X)
+        V = space.codes(X, rounded=False)
         width = (high - low) * movable
         norm = np.abs(A * (high - low)).sum(axis=1) + 1e-300
         A, b = A / norm[:, None], b / norm
@@ -94,7 +100,7 @@ class Domain:
 
     def breaches(self, X: Array) -> Array:
         """(n, rules): by how much each is broken, free of units; 0 where it holds."""
-        frame = self.frame(X)
+        frame = self.frame(X, rounded=True)
         margins = np.column_stack([rule.margin(rule.quantity(frame)) for rule in self.rules])
         sizes = np.clip(np.nan_to_num(margins, nan=np.inf), 0, 1e100)
         return np.where(margins <= 0, 0, 1e-12 + sizes / [scale or 1 for scale in self._scales])
@@ -163,9 +169,10 @@ class Domain:
     def _impossible(self, nearest: Array) -> InputError:
         breaches = zip(self.rules, self.breaches(nearest[None])[0], strict=True)
         broken = ", ".join(dict.fromkeys(repr(rule.label) for rule, by in breaches if by))
+        digits = ", or give the deck's formats more digits" if self.space.coarse else ""
         return InputError(
             f"found no design within the bounds that obeys the rules: the nearest breaks {broken}. "
-            "Loosen the rules or widen the bounds"
+            f"Loosen the rules or widen the bounds{digits}"
         )
 
 

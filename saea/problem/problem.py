@@ -3,6 +3,7 @@
 import ast
 import math
 from collections.abc import Callable, Iterable, Mapping
+from copy import copy
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -14,6 +15,7 @@ from saea.problem.constraints import Limit, check_types, read_constraint
 from saea.problem.domain import Domain
 from saea.problem.frame import RunFrame, number
 from saea.problem.quantities import Expression, FunctionQuantity, is_condition
+from saea.problem.rounding import Rounding
 from saea.problem.space import Space
 from saea.problem.syntax import parse
 from saea.problem.variables import KINDS, Binary, Variable
@@ -151,6 +153,13 @@ class Problem:
         probes = self.space.designs(np.random.default_rng(0).random((64, self.space.d)))
         limit = self._given[index] = Limit(label, FunctionQuantity(given, label, probes))
         return [limit]
+
+    def rounded(self, roundings: Mapping[str, Rounding]) -> "Problem":
+        """The same problem to store and to judge by, whose search knows how a deck rounds."""
+        problem, domain = copy(self), copy(self.domain)
+        problem.space = domain.space = Space(self.variables, roundings)
+        problem.domain = domain
+        return problem
 
     def to_dict(self) -> dict[str, Any]:
         """The problem as plain JSON values. Of a function, only the label is kept."""

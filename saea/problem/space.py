@@ -12,14 +12,17 @@ from typing import Any, TypeGuard
 
 import numpy as np
 
+from saea.problem.rounding import Rounding
 from saea.problem.variables import Array, Choice, Integer, Mask, Real, Sizes, Variable
 from saea.record import Design
 
 
 class Space:
-    """The box that the variables span."""
+    """The box that the variables span. `roundings` are those of the simulator's deck, by name."""
 
-    def __init__(self, variables: Mapping[str, Variable]) -> None:
+    def __init__(
+        self, variables: Mapping[str, Variable], roundings: Mapping[str, Rounding] | None = None
+    ) -> None:
         self._order = list(variables)
         self.fixed = {
             name: one.low if isinstance(one, Real) else one.options[0]
@@ -29,10 +32,17 @@ class Space:
         self.names = [name for name in variables if name not in self.fixed]
         self.variables = [variables[name] for name in self.names]
         self.d = len(self.names)
-        # How many values each column takes; 0 for a continuous one.
-        self.levels = np.array([one.levels or 0 for one in self.variables], dtype=float)
-        self.unordered = np.array([isinstance(one, Choice) for one in self.variables], dtype=bool)
+        self.roundings = dict(roundings or {})
+        self.coarse = {  # by column, the roundings that the search must allow for
+            self.names.index(name): one for name, one in self.roundings.items() if one.coarse
+        }
+        self._listed = {j: one.values for j, one in self.coarse.items() if one.values is not None}
         counts = [one.levels for one in self.variables]
+        for j, values in self._listed.items():
+            counts[j] = len(values)
+        # How many values each column takes; 0 for a continuous one.
+        self.levels = np.array([count or 0 for count in counts], dtype=float)
+        self.unordered = np.array([isinstance(one, Choice) for one in self.variables], dtype=bool)
         self.size = math.inf if None in counts else math.prod(filter(None, counts))
         # Plain columns are mapped all at once, the others one by one.
         plain = [one if _is_plain(one) else Real(0, 1) for one in self.variables]
@@ -45,12 +55,14 @@ class Space:
         self._option = np.arange(len(self.owner)) - (np.cumsum(widths) - widths)[self.owner]
         self._one_hot = (widths > 1)[self.owner]
 
-    def codes(self, X: Array) -> Array:
-        """V: the nearest allowed values, inside the bounds."""
+    def codes(self, X: Array, rounded: bool = True) -> Array:
+        """V: the nearest allowed values, inside the bounds. Slopes need them not `rounded`."""
         V = np.clip(self._low + X * (self._high - self._low), self._low, self._high)
         V = np.where(X >= 1, self._high, V)
         for j, variable in self._special:
             V[:, j] = variable.from_unit(X[:, j])
+        for j, rounding in self.coarse.items() if rounded else ():
+            V[:, j] = rounding.nearest(V[:, j])
         return V
 
     def corners(self) -> Array:
@@ -72,6 +84,31 @@ class Space:
                 X[:, j] = variable.to_unit(variable.from_unit(X[:, j]))
         return X
 
+    def round(self, X: Array) -> Array:
+        """The nearest designs that the deck shows as they are."""
+        if not self.coarse:
+            return X
+        columns = np.isin(np.arange(self.d), list(self.coarse))
+        return np.where(columns, self.unit(self.codes(X)), X)
+
+    def as_read(self, X: Array) -> Array:
+        """What the solver gets for these designs, which may be out of bounds."""
+        X = X.copy() if self.coarse else X
+        for j, rounding in self.coarse.items():
+            variable, inside = self.variables[j], (X[:, j] >= 0) & (X[:, j] <= 1)
+            read = variable.to_unit(rounding.read_back(variable.from_unit(X[:, j])))
+            X[:, j] = np.where(inside & np.isfinite(read), read, X[:, j])
+        return X
+
+    def rounded(self, design: Design) -> Design:
+        """The nearest design that the deck shows as it is. A value out of bounds stays."""
+        design = dict(design)
+        for name, rounding in self.roundings.items():
+            if rounding.variable.contains(design[name]):
+                nearest = rounding.nearest(np.array([design[name]], dtype=float))
+                design[name] = rounding.variable.native(nearest[0])
+        return design
+
     def features(self, X: Array) -> Array:
         """Coordinates for distances and models, in which any two options lie 1 apart."""
         if not self.unordered.any():
@@ -81,9 +118,9 @@ class Space:
         Z = np.where(self.unordered[self.owner], option, Z)
         return np.where(self._one_hot, (option == self._option) * math.sqrt(0.5), Z)
 
-    def columns(self, X: Array) -> dict[str, Any]:
+    def columns(self, X: Array, rounded: bool = True) -> dict[str, Any]:
         """Each variable's values in the user's terms, as an array."""
-        V = self.codes(X)
+        V = self.codes(X, rounded)
         columns: dict[str, Any] = dict(zip(self.names, V.T, strict=True))
         for j, one in self._special:
             if isinstance(one, Choice):
@@ -101,7 +138,8 @@ class Space:
             rows: Any = zip(*(columns[name].tolist() for name in self._order), strict=True)
         else:
             rows = self.codes(X).tolist()
-        return list(map(dict, map(zip, repeat(self._order), rows)))
+        designs = list(map(dict, map(zip, repeat(self._order), rows)))
+        return list(map(self.rounded, designs)) if self.roundings else designs
 
     def encode(self, designs: Sequence[Design]) -> Array:
         """X, unclipped. The row of a design that has no place in the cube holds a NaN."""
@@ -137,8 +175,10 @@ class Space:
     def grid(self) -> Array:
         """Every design, in a space with no continuous variable."""
         places = np.indices(self.levels.astype(int).tolist(), float).reshape(self.d, int(self.size))
-        V = np.array([one.level(at) for one, at in zip(self.variables, places, strict=True)])
-        return self.unit(V.reshape(places.shape).T)
+        V = np.empty(places.shape)
+        for j, (one, at) in enumerate(zip(self.variables, places, strict=True)):
+            V[j] = self._listed[j][at.astype(int)] if j in self._listed else one.level(at)
+        return self.unit(V.T)
 
 
 def _is_plain(variable: Variable) -> TypeGuard[Real]:

@@ -100,7 +100,7 @@ class Archive:
         if len(mine) > kept:
             for name, values in self._convert(mine[kept:]).items():
                 rows[name][kept:] = values
-            for i, key in enumerate(_keys(rows["X"][kept:]), kept):
+            for i, key in enumerate(_keys(self.space.as_read(rows["X"][kept:])), kept):
                 self._keys.setdefault(key, i)
         self.ids: Indices = rows["ids"]
         self.X: Array = rows["X"]

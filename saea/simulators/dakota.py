@@ -1,47 +1,99 @@
 """Dakota's parameters and results files, so that its drivers work unchanged."""
 
 import re
+import shlex
 from collections.abc import Mapping, Sequence
+from enum import IntEnum, auto
 from typing import Any
 
 from saea.record import Design, Outputs
 from saea.simulators.readers import Unreadable, value_of
 
-CONTINUOUS, INTEGER, STRING, DISCRETE_REAL = range(4)  # the order in which Dakota lists variables
+REAL_FORMAT = ".15e"
 _DERIVATIVES = re.compile(r"(?<!\S)\[\[.*?\]\s*\]|(?<!\S)\[.*?\]", re.DOTALL)
+_WORD = re.compile(r"(\s*)(\S+)")
+_FILE_MARK = re.compile(r"(?<![${])\{(PARAMETERS|RESULTS)\}")  # but not ${RESULTS}
+_INDENT = " " * 20
+_APREPRO_TAGS = {
+    "variables": "DAKOTA_VARS",
+    "functions": "DAKOTA_FNS",
+    "derivative_variables": "DAKOTA_DER_VARS",
+    "analysis_components": "DAKOTA_AN_COMPS",
+    "eval_id": "DAKOTA_EVAL_ID",
+    "metadata": "DAKOTA_METADATA",
+}
 
 
-def group(variable: Any) -> int:
+class Group(IntEnum):
+    """The types of variable, in the order in which Dakota lists them."""
+
+    CONTINUOUS = auto()
+    INTEGER_RANGE = auto()
+    INTEGER_SET = auto()
+    STRING_SET = auto()
+    REAL_SET = auto()
+
+
+def group(variable: Any) -> Group:
     options = getattr(variable, "options", None)
     if options is None:
-        return INTEGER if isinstance(variable.low, int) else CONTINUOUS
+        return Group.INTEGER_RANGE if isinstance(variable.low, int) else Group.CONTINUOUS
+    if all(isinstance(option, bool) for option in options):
+        return Group.INTEGER_RANGE
     if all(isinstance(option, int) for option in options):
-        return INTEGER
-    return DISCRETE_REAL if all(isinstance(x, int | float) for x in options) else STRING
+        return Group.INTEGER_SET
+    numeric = all(isinstance(option, int | float) for option in options)
+    return Group.REAL_SET if numeric else Group.STRING_SET
 
 
-def parameters(design: Design, groups: Mapping[str, int], responses: Sequence[str], id: int) -> str:
-    """The parameters file: one value and one tag a line, with exactly one space between."""
+def call(argv: list[str], shell: bool, parameters: str, results: str, verbatim: bool) -> list[str]:
+    """The driver's command, with the two files' names in their places and at its end."""
+    files = [parameters, results]
+    if shell:
+        files = list(map(shlex.quote, files))
+    marked = dict(zip(("PARAMETERS", "RESULTS"), files, strict=True))
+    argv = [_FILE_MARK.sub(lambda mark: marked[mark[1]], word) for word in argv]
+    if verbatim:
+        return argv
+    return [" ".join([argv[0].rstrip(), *files])] if shell else [*argv, *files]
+
+
+def parameters(
+    design: Design, groups: Mapping[str, Group], responses: Sequence[str], id: int, aprepro: bool
+) -> str:
+    """The parameters file, in Dakota's own columns."""
     names = sorted(groups, key=groups.__getitem__)
-    continuous = [name for name in names if groups[name] == CONTINUOUS]
+    continuous = [name for name in names if groups[name] is Group.CONTINUOUS]
 
-    def spelt(name: str) -> Any:
-        if groups[name] == STRING:
-            return design[name]
-        return int(design[name]) if groups[name] == INTEGER else f"{design[name]:.16e}"
+    def spelt(name: str) -> str:
+        value = design[name]
+        if groups[name] is Group.STRING_SET:
+            return f'{"":21}"{value}"' if aprepro else str(value)  # Dakota aligns the first quote
+        if groups[name] in (Group.INTEGER_RANGE, Group.INTEGER_SET):
+            return str(int(value))
+        text = format(value, REAL_FORMAT)
+        return text if float(text) == value else f"{value:.16e}"
 
-    rows = [
-        (len(names), "variables"),
-        *((spelt(name), name) for name in names),
-        (len(responses), "functions"),
-        *((1, f"ASV_{n}:{name}") for n, name in enumerate(responses, 1)),
-        (len(continuous), "derivative_variables"),
-        *((n, f"DVV_{n}:{name}") for n, name in enumerate(continuous, 1)),
-        (0, "analysis_components"),
-        (id, "eval_id"),
-        (0, "metadata"),
+    def line(value: Any, tag: str) -> str:
+        if aprepro:
+            return f"{_INDENT}{{ {tag:<15} = {value:>22} }}\n"
+        return f"{_INDENT}{value:>23} {tag}\n"
+
+    def heading(value: int, tag: str) -> str:
+        return line(value, _APREPRO_TAGS[tag] if aprepro else tag)
+
+    lines = [
+        heading(len(names), "variables"),
+        *(line(spelt(name), name) for name in names),
+        heading(len(responses), "functions"),
+        *(line(1, f"ASV_{n}:{name}") for n, name in enumerate(responses, 1)),
+        heading(len(continuous), "derivative_variables"),
+        *(line(n, f"DVV_{n}:{name}") for n, name in enumerate(continuous, 1)),
+        heading(0, "analysis_components"),
+        heading(id, "eval_id"),
+        heading(0, "metadata"),
     ]
-    return "".join(f"{value!s:>23} {tag}\n" for value, tag in rows)
+    return "".join(lines)
 
 
 def read(text: str, responses: Sequence[str]) -> Outputs:
@@ -50,10 +102,12 @@ def read(text: str, responses: Sequence[str]) -> Outputs:
         raise Unreadable(f"says {' '.join(text.split())[:100]!r}")
     values: list[float] = []
     labels: dict[str, int] = {}
-    for word in _DERIVATIVES.sub(" ", text).split():
+    for space, word in _WORD.findall(_DERIVATIVES.sub(" ", text).rstrip()):
+        # 1st_mode is a label, but 10u at the start of a line is a number gone wrong.
+        garbled = "\n" in space and re.match(r"[+-]?\.?\d", word)
         if isinstance(value := value_of(word), float):
             values.append(value)
-        elif not values or len(values) - 1 in labels.values() or re.match(r"[+-]?\.?\d", word):
+        elif not values or len(values) - 1 in labels.values() or garbled:
             raise Unreadable(f"has {word[:40]!r} where a number should be")
         else:
             labels[word] = len(values) - 1

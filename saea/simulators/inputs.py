@@ -12,6 +12,7 @@ from typing import Any
 
 from saea.checks import suggestion
 from saea.errors import InputError
+from saea.simulators import shell as shells
 from saea.simulators import templates as fills
 from saea.simulators.assets import Asset, digest, files_in
 from saea.simulators.source import local_imports
@@ -22,6 +23,7 @@ DESIGN_FILE = "design.json"
 _SCRIPTS = ".bash .csh .jar .jl .js .ksh .lua .m .pl .ps1 .py .r .rb .sh .tcl .wls .zsh"
 # What a wildcard must not catch: hidden files, and a study's own, which change as it runs.
 _OURS = re.compile(r"^\.|\.(runs|db|db[-.]\w+|html|toml)$")
+_PLACEHOLDER = re.compile(r"""\{\{\s*("\{\{"|[^{}\s][^{}]*?)\s*\}\}""")
 _OPERATOR = re.compile(r"\d?[<>|&]+\d?")
 _SHELL_SYNTAX = re.compile(r"""\{\{.*?\}\}|\\.|'[^']*'|"(?:\\.|[^"\\])*"|([<>|&;]+|\$[\w({]+)""")
 
@@ -35,10 +37,16 @@ def listed(names: Names | None) -> list[str]:
 
 def _words(line: str, operators: bool) -> list[str]:
     """Split as a shell would. With `operators`, | and > are words even with no space around."""
-    line = re.sub(r"\{\{\s*([^{}]*?)\s*\}\}", r"{{\1}}", line)
+    # A placeholder is part of one word, whatever it holds, so a number stands in for it meanwhile.
+    insides = _PLACEHOLDER.findall(line)
+    line = _PLACEHOLDER.sub(lambda found: f"\0{insides.index(found[1])}\0", line)
     lexer = shlex.shlex(line, posix=True, punctuation_chars=operators and "<>|&;")
     lexer.whitespace_split, lexer.commenters = True, ""
-    return list(lexer)
+
+    def restore(found: re.Match[str]) -> str:
+        return "{{" + insides[int(found[1])] + "}}"
+
+    return [re.sub(r"\0(\d+)\0", restore, word) for word in lexer]
 
 
 def split(command: str | Sequence[Any], shell: bool) -> list[str]:
@@ -103,7 +111,7 @@ class Inputs:
         """Each file with its name in a run folder. One from elsewhere goes to the folder's top."""
         for pattern in patterns:
             path = Path(os.path.normpath(self.base / Path(pattern).expanduser()))
-            root = Path(path.anchor)
+            root = next(filter(Path.is_dir, path.parents))  # its [brackets] are no wildcard
             matches = [path] if path.exists() else sorted(root.glob(str(path.relative_to(root))))
             if not matches:
                 beside = [each.name for each in path.parent.glob("*")]
@@ -208,11 +216,19 @@ class Inputs:
                 asset.reach(folder)
         scripts = {word: str(asset.reach(folder)) for word, asset in self.scripts.items()}
         if not self.shell:
-            return [scripts.get(word) or fills.fill(word, values) for word in self.argv]
+            return self.command(values, scripts)
         for asset in self.scripts.values():
             if not (folder / asset.name).exists():
                 asset.link_to(folder)
-        return ["/bin/sh", "-c", fills.fill(self.argv[0], values, shell=True)]
+        return self.command(values, {})
+
+    def command(self, values: Mapping[str, Any], scripts: Mapping[str, str]) -> list[str]:
+        """The filled command. `scripts` has the path for each word that names one."""
+        argv = ["/bin/sh", "-c", *self.argv] if self.shell else self.argv
+        filled = [scripts.get(word) or fills.fill(word, values) for word in argv]
+        if shells.is_script(argv):
+            filled[:3] = shells.command(filled[0], argv[2], values)
+        return filled
 
 
 def _is_script(path: Path, inside: bool, first: bool) -> bool:

@@ -29,7 +29,7 @@ def check_study_file(path: Path, values: Sequence[str], run: bool) -> Iterator[s
     The run is kept apart from the study: it is not stored and costs no budget.
     """
     study = load_study_file(path)
-    problem, simulator = study.problem, study.simulator
+    problem, simulator = study.problem_as_run, study.simulator
     design = _design(problem, values)
     goals = count(len(problem.objectives), "objective")
     limits = count(len(problem.constraints), "constraint")
@@ -71,7 +71,9 @@ def _design(problem: Problem, values: Sequence[str]) -> Design:
         given[name] = value
     centre = problem.centre()
     tidy = {name: float(f"{x:.6g}") if type(x) is float else x for name, x in centre.items()}
+    tidy = problem.space.rounded(tidy)
     design = problem.design((centre if problem.allows(tidy) else tidy) | given)
+    design = problem.space.rounded(design)
     if refusal := problem.allows(design):
         raise InputError(f"This design must not be simulated: {refusal}. Change it with --set.")
     return design

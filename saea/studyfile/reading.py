@@ -21,8 +21,10 @@ from saea.simulators.function import Function
 from saea.simulators.program import Program
 from saea.studyfile import imports
 from saea.studyfile.schema import StudyTable, VariableTable, validate
+from saea.text import count, listing
 
 MAX_BYTES = 1_000_000  # 200 variables take 10 kB
+FEW_VALUES = 20  # a format that leaves a variable no more gets a note
 # Signs of the usual mistakes in TOML, on the line that the parser stopped at.
 _TYPING_MISTAKES = {
     "^```": "Delete the code fence.",
@@ -112,13 +114,17 @@ class StudyFile:
 
     def _command(self, command: Any, **keys: Any) -> Simulator:
         simulator = Program(command, self.problem, base=self._base, **keys)
-        for name in simulator.rules.files if (self.workers or 1) > 1 else ():
-            if name.startswith(("/", "..", "{{study_dir}}")) and "{{run_" not in name:
-                raise InputError(
-                    f"results: {self.workers} workers would all write {name}. Keep it in the run "
-                    "folder, put {{run_id}} in its name, or set workers = 1."
-                )
+        if (self.workers or 1) > 1:
+            simulator.check_parallel()
         return simulator
+
+    @cached_property
+    def problem_as_run(self) -> Problem:
+        """The problem, with a search that knows how the deck rounds."""
+        if not isinstance(self.simulator, Program):
+            return self.problem
+        with self._blaming():
+            return self.simulator.as_run(self.problem)
 
     @property
     def notes(self) -> list[str]:
@@ -128,12 +134,19 @@ class StudyFile:
         idle = [
             name for name in unused if name not in used and self.problem.variables[name].levels != 1
         ]
-        if not idle:
-            return []
-        return [
-            f"No template or argument holds {', '.join('{{' + name + '}}' for name in idle)}. "
-            f"Unless the solver reads design.json, no run will depend on that."
-        ]
+        notes = []
+        if idle:
+            notes.append(
+                f"No template or argument holds {', '.join('{{' + name + '}}' for name in idle)}. "
+                f"Unless the solver reads design.json, no run will depend on that."
+            )
+        for name, rounding in self.problem_as_run.space.roundings.items():
+            if rounding.values is not None and len(rounding.values) <= FEW_VALUES:
+                notes.append(
+                    f"Its format leaves {name} only {count(len(rounding.values), 'value')}: "
+                    f"{listing(rounding.values.tolist())}."
+                )
+        return notes
 
 
 def load_study_file(path: str | os.PathLike[str]) -> StudyFile:

@@ -108,6 +108,8 @@ class SimulatorTable(_Table):
     protocol: Annotated[Literal["dakota"] | None, BeforeValidator(_lower)] = None
     parameters: str | None = None
     responses: Texts = []
+    aprepro: bool = False
+    verbatim: bool = False
     ok_exit: Any = None
     fail_if: Texts = []
     retry_if: Texts = []

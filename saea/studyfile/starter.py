@@ -65,7 +65,7 @@ _SOLVERS = {".cir": ["ngspice", "-n", "-b"], ".py": ["{{python}}"], ".sh": ["sh"
 
 def write_starter(target: Path, decks: Sequence[Path]) -> list[str]:
     """Write the file, never over another, and return the names of the decks' placeholders."""
-    found: dict[str, Placeholder] = {}
+    every: list[Placeholder] = []
     for deck in decks:
         try:
             text = decode(deck.read_bytes())
@@ -73,9 +73,13 @@ def write_starter(target: Path, decks: Sequence[Path]) -> list[str]:
             raise InputError(
                 f"Cannot read the deck {deck}: {error.strerror}. A study file's name ends in .toml."
             ) from None
-        for each in placeholders(text, str(deck)):
-            if each.name not in BUILT_IN:
-                found.setdefault(each.name, each)
+        every += placeholders(text, str(deck))
+    known = [*BUILT_IN, *(each.formula for each in every if each.formula.isidentifier())]
+    found: dict[str, Placeholder] = {}
+    for each in every:
+        for name in each.names(known):
+            if name not in BUILT_IN:  # a formula's format tells nothing of its variables
+                found.setdefault(name, each if name == each.formula else Placeholder(name))
     variables = "\n".join(map(_variable, found.values())) or _EXAMPLE_VARIABLES
     command = _command([os.path.relpath(deck, target.parent) for deck in decks])
     text = _STARTER.format(
@@ -107,7 +111,8 @@ def _command(decks: list[str]) -> str:
 
 def _variable(found: Placeholder) -> str:
     """A line to edit, with what the placeholder's format or default tells of the variable."""
-    key = found.name if re.fullmatch(r"[\w-]+", found.name, re.ASCII) else _toml(found.name)
+    name = found.formula
+    key = name if re.fullmatch(r"[\w-]+", name, re.ASCII) else _toml(name)
     default, kind = (found.default or "").strip(), (found.format or " ")[-1]
     try:
         low, high = sorted((float(default) / 2, float(default) * 2 or 1))

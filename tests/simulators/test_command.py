@@ -2,6 +2,7 @@ import json
 import os
 import shutil
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -251,3 +252,44 @@ def test_mistakes(command, tmp_path, line, options, message):
 
 def test_a_quoted_operator_is_an_argument(command):
     assert command("sh -c 'echo f = 1 | cat' '>'", shell=False)({"x": 1.0}) == {"f": 1}
+
+
+def test_a_formula_is_one_argument_and_fails_only_the_design_where_it_has_no_value(run):
+    line = "echo f = {{ 3 / x }}"
+    assert run(line, shell=False).outputs == {"f": 2}
+    outcome = run(line, {"x": 0.0}, shell=False)
+    assert outcome.cause is Cause.ERROR and "no finite value at x = 0.0" in outcome.reason
+
+
+def test_a_formula_in_a_file_that_is_no_template_is_refused(command, tmp_path):
+    write(tmp_path, deck="{{x / 2}}")
+    with pytest.raises(InputError, match="List it under templates"):
+        command(["solver", "deck"])
+
+
+def test_brackets_in_a_folders_name_are_no_wildcard(problem, tmp_path):
+    (tmp_path / "[v2]").mkdir()
+    write(tmp_path / "[v2]", inc__a_txt="", inc__b_txt="")
+    solver = saea.Command(["solver"], problem, base=tmp_path / "[v2]", files="inc/[a]*.txt")
+    assert list(solver.inputs.files) == ["inc/a.txt"]
+
+
+@pytest.mark.parametrize(
+    "results", ["{{study_dir}}/out", "{{run_dir}}/../out", "a/../../out", "/tmp/out", "mesh/out"]
+)
+def test_runs_at_once_never_share_a_results_file(command, tmp_path, results):
+    write(tmp_path, mesh__m="")
+    solver = command(["solver"], results=results, links="mesh")
+    with ThreadPoolExecutor(2) as two, ThreadPoolExecutor(1) as one:
+        for way in ({"workers": 4}, {"executor": two}):
+            with pytest.raises(InputError, match="would all write"):
+                open_backend(solver, **way)
+        for way in ({}, {"executor": one}, {"executor": two, "workers": 1}):
+            open_backend(solver, **way).close()
+
+
+@pytest.mark.parametrize("results", ["out", "{{run_dir}}/out", "../{{run_id}}", "/tmp/{{x}}.out"])
+def test_a_results_file_of_a_runs_own_allows_workers(command, results):
+    backend = open_backend(command(["solver"], results=results), workers=4)
+    assert backend.slots == 4
+    backend.close()
