@@ -79,6 +79,18 @@ def test_a_measurement_that_ngspice_fails_is_no_zero(tmp_path):
     assert "missing output 'ugbw_hz'" in str(error) and "failed!" in str(error)
 
 
+@pytest.mark.skipif(not shutil.which("ccx"), reason="CalculiX is not on PATH")
+def test_probe(tmp_path):
+    """Against Euler-Bernoulli beam theory, at sizes whose full spelling CalculiX would cut off."""
+    ok = run(copy("probe", tmp_path))
+    modulus, density = 169e9, 2330
+    stiffness = modulus * ok.width * ok.thickness**3 / (4 * ok.length**3)
+    frequency = 0.16154 * ok.thickness / ok.length**2 * (modulus / density) ** 0.5
+    assert len(ok) == 8
+    assert list(ok.stiffness) == pytest.approx(list(stiffness), rel=0.01)
+    assert list(ok.frequency) == pytest.approx(list(frequency), rel=0.01)
+
+
 def test_airfoil(tmp_path):
     ok = run(copy("airfoil", tmp_path), budget=6)
     assert ok.max_lift.between(0.5, 2.5).all() and ok.drag_counts.between(30, 300).all()
@@ -97,6 +109,7 @@ def test_heat_sink(tmp_path):
     volume = 60 * (240 + ok.fins * ok.height * ok.thickness) * 1e-9
     density = [8940 if metal == "copper" else 2700 for metal in ok.metal]
     assert list(ok.mass) == pytest.approx(list(volume * density))
+    assert list(ok.air_speed) == list(ok.air_speed.round(4))  # as the deck has it
     assert (ok.temperature_rise > 1).all()
     assert len(list(study.with_suffix(".runs").glob("0*"))) == 8 - len(ok)  # keep = "failed"
 
