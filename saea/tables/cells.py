@@ -7,6 +7,7 @@ from saea.notation import TRUTHS, read_number
 
 _BLANKS = frozenset(
     {"", "na", "n/a", "n.a.", "null", "none", "<na>", "-", "--", "\u2013", "\u2014"}
+    | {"*", ".", "\u2022"}  # Minitab's and JMP's
 )
 _SPREADSHEET_ERROR = re.compile(r"#(DIV/0!|N/A|NAME\?|NULL!|NUM!|REF!|VALUE!|WERT!|NV)")
 
@@ -39,7 +40,7 @@ def is_blank(cell: Any) -> bool:
 
 def is_comment(cell: Any) -> bool:
     """Whether a row's first cell starts a comment. '#12' may be a run's label, so it does not."""
-    return isinstance(cell, str) and cell.lstrip().startswith(("# ", "##"))
+    return isinstance(cell, str) and cell.lstrip().startswith(("# ", "##", "% "))
 
 
 def _looks_like_value(text: str) -> bool:

@@ -4,7 +4,11 @@ import re
 import unicodedata
 from collections.abc import Callable, Sequence
 
-_UNIT = re.compile(r"\s*(\([^()]*\)|\[[^\[\]]*\])\s*$")
+# Such as (kg), [kg] or (W/(m*K)), after which COMSOL may say where a value was taken.
+_UNIT = re.compile(r"\s*(\(([^()]|\([^()]*\))*\)|\[[^\[\]]*\])(, \w[\w ]*: .*)?\s*$")
+
+# What Optuna, MLflow and Ray Tune put before a name. Where two columns fit, the earlier wins.
+_ROLES = ("params_", "values_", "value_", "user_attrs_", "params.", "metrics.", "config/")
 
 
 def fold(text: str) -> str:
@@ -53,4 +57,17 @@ def match_columns(header: Sequence[str], names: Sequence[str]) -> dict[str, list
                 found[name] = columns
                 for index in columns:
                     free.pop(index, None)
+    return found
+
+
+def match_prefixed(header: Sequence[str], names: Sequence[str]) -> dict[str, list[int]]:
+    """As `match_columns`, among the titles that start with a role: `params_x` is x."""
+    found: dict[str, list[int]] = {}
+    for role in _ROLES:
+        titles = [
+            title[len(role) :] if title.lower().replace(" ", "_").startswith(role) else ""
+            for title in header
+        ]
+        if any(titles):
+            found = match_columns(titles, names) | found
     return found

@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import chain
@@ -16,11 +17,13 @@ from saea.problem.problem import Problem
 from saea.problem.quantities import Expression
 from saea.record import RESERVED
 from saea.tables.cells import is_empty
-from saea.tables.columns import match_columns
-from saea.tables.read import Table, read_table
+from saea.tables.columns import match_columns, match_prefixed
+from saea.tables.read import Table, encoding_hint, read_table
+from saea.tables.statuses import holds_statuses
 from saea.text import listing
 
 _PREFIX = "output."
+UNNAMED_OBJECTIVE = re.compile(r"(values?|obj_fn|response_fn)(_\d+)?")  # Optuna's and Dakota's
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,7 @@ class Layout:
     needed: dict[str, int]  # the outputs that objectives and constraints read
     extra: dict[str, int]  # anything else that is worth keeping
     reserved: dict[str, int]
+    statuses: list[int]  # the columns that say how a run ended
     own: bool  # written by saea, so its ids are a study's
 
 
@@ -64,7 +68,7 @@ def load_table(source: Any, problem: Problem, sheet: str | None = None) -> Table
         name, frame = "The DataFrame", source
         if any(level is not None and level not in frame for level in frame.index.names):
             frame = frame.reset_index(allow_duplicates=True)
-        header = list(frame.columns)
+        header = [_joined(title) for title in frame.columns]
         rows = frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
     else:
         name, many = "The list", isinstance(source, Iterable) and not isinstance(source, Mapping)
@@ -81,6 +85,12 @@ def load_table(source: Any, problem: Problem, sheet: str | None = None) -> Table
     return Table(name, list(map(str, header)), body, "position", ".", from_python=True)
 
 
+def _joined(title: Any) -> str:
+    """The title of a column of a DataFrame, whose header may have several levels."""
+    levels = title if isinstance(title, tuple) else [title]
+    return "_".join(str(level) for level in levels if level != "")
+
+
 def _plain(cell: Any) -> Any:
     if isinstance(cell, np.generic | np.ndarray):
         cell = cell.tolist()
@@ -93,11 +103,13 @@ def lay_out(table: Table, problem: Problem) -> Layout:
     # What is worked out from the other columns is recognised, but not read.
     derived = [*problem.objectives, *problem.constraints]
     names = [*problem.variables, *titles.values(), *RESERVED]
-    matches = match_columns(table.header, list(dict.fromkeys(names + derived)))
+    matches = _match(table.header, problem, list(dict.fromkeys(names + derived)))
     found = _untie(table, {name: matches[name] for name in names if name in matches})
     own = {"id", "status", "reason"} <= found.keys()
 
     claimed = set(chain.from_iterable(matches.values()))
+    statuses = [found["status"]] if own else _status_columns(table, claimed - {found.get("status")})
+    claimed.update(statuses)
     spare = {i: title for i, title in enumerate(table.header) if title and i not in claimed}
     if missing := [name for name in problem.variables if name not in found]:
         raise _missing(table, missing, spare, "Every variable needs one.")
@@ -106,14 +118,17 @@ def lay_out(table: Table, problem: Problem) -> Layout:
         optional.update(formula.outputs if name in found else [name])
     measured = [title for name, title in titles.items() if name not in optional]
     missing = [title for title in measured if title not in found]
+    unnamed = {i: title for i, title in spare.items() if UNNAMED_OBJECTIVE.fullmatch(title)}
+    if missing and unnamed:
+        raise _missing(table, missing, unnamed, "The table does not say what these hold.")
     # No result columns at all is a list of designs to run, unless results hide under other names.
     if missing and (len(missing) < len(measured) or _has_measurements(table, spare)):
         raise _missing(table, missing, spare, "If it was never measured, add an empty column.")
 
     # In a table of the user's, these are the user's: a study numbers and judges its runs itself.
-    extra: dict[str, int] = {
-        name: found[name] for name in ("id", "origin", "feasible") if name in found and not own
-    }
+    reserved = {name: found[name] for name in RESERVED if name in found}
+    theirs = {} if own else reserved
+    extra = {name: i for name, i in theirs.items() if name != "reason" and i not in statuses}
     taken = _taken(problem)
     for index, title in spare.items():
         name = str(title)
@@ -125,8 +140,32 @@ def lay_out(table: Table, problem: Problem) -> Layout:
             extra[name] = index
     variables = {name: found[name] for name in problem.variables}
     needed = {name: found[title] for name, title in titles.items() if title in found}
-    reserved = {name: found[name] for name in RESERVED if name in found}
-    return Layout(variables, needed, extra, reserved, own)
+    return Layout(variables, needed, extra, reserved, statuses, own)
+
+
+def _match(header: list[str], problem: Problem, names: list[str]) -> dict[str, list[int]]:
+    """The columns that fit each name, also as other optimisers title them."""
+    matches = match_columns(header, names)
+    others = ["" if title in names else title for title in header]
+    prefixed = match_prefixed(others, [name for name in names if name not in RESERVED])
+    # Where even the variables need a prefix, a bare `number` or `duration` is the tool's own.
+    is_plain = problem.variables.keys() <= matches.keys()
+    matches = prefixed | matches if is_plain else matches | prefixed
+    # With several objectives, their order in another tool would be a guess.
+    unnamed = [index for index, title in enumerate(others) if UNNAMED_OBJECTIVE.fullmatch(title)]
+    if len(problem.objectives) == len(unnamed) == 1:
+        [name] = problem.objectives
+        if name in output_titles(problem) and not matches.keys() >= set(problem.outputs):
+            matches.setdefault(name, unnamed)
+    return matches
+
+
+def _status_columns(table: Table, taken: set[int]) -> list[int]:
+    return [
+        index
+        for index, title in enumerate(table.header)
+        if index not in taken and holds_statuses(title, [row[index] for _, row in table.rows])
+    ]
 
 
 def _untie(table: Table, matches: dict[str, list[int]]) -> dict[str, int]:
@@ -159,4 +198,5 @@ def _missing(table: Table, names: list[str], spare: dict[int, str], remedy: str)
         hint = f" If {close[0]!r} is {names[0]!r}, rename it."
     elif spare:
         hint = f" If it is among {listing(map(repr, spare.values()))}, rename it."
+    hint += encoding_hint(names)
     return InputError(f"{table.name} has no column {listing(map(repr, names))}.{hint} {remedy}")

@@ -6,14 +6,14 @@ import re
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any
 
 from saea.errors import InputError
 from saea.files import read_up_to
 from saea.tables.cells import Text, is_comment, is_empty, unguard
-from saea.tables.columns import match_columns
+from saea.tables.columns import match_columns, match_prefixed
 from saea.tables.write import SHEET
 from saea.text import listing
 
@@ -22,6 +22,8 @@ HEADER_DEPTH = 200  # rows of titles and instrument settings that may stand abov
 MAX_BYTES = 100_000_000  # far above any study: 5,000 runs of 33 numbers take 3 MB
 
 _WORKBOOK, _OLD_WORKBOOK = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+# A few accented letters cannot tell one old code page from the next, so only the commonest is read.
+_ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1252"
 _RULE = re.compile(r":?(-{3,}|={3,}|`{3}\w*):?")  # a line drawn in text, or a code fence
 
 Rows = list[tuple[int, list[Any]]]
@@ -66,7 +68,8 @@ def _find_header(rows: Rows, names: Sequence[str]) -> tuple[int, int]:
     """How many names the best row holds, and its index."""
     best = (0, 0)
     for index, (_, cells) in enumerate(rows[:HEADER_DEPTH]):
-        count = len(match_columns(_titles(cells), names))
+        titles = _titles(cells)
+        count = len(match_columns(titles, names) | match_prefixed(titles, names))
         if count > best[0]:
             best = (count, index)
         if count == len(names):
@@ -74,11 +77,16 @@ def _find_header(rows: Rows, names: Sequence[str]) -> tuple[int, int]:
     return best
 
 
+def encoding_hint(names: Iterable[str]) -> str:
+    """What to add to the message that these names were not found."""
+    return "" if "".join(names).isascii() else " If the file has that, save it as UTF-8 or .xlsx."
+
+
 def _no_header(name: str, rows: Rows, names: Sequence[str]) -> InputError:
     first = ", ".join(_titles(rows[0][1]))[:100] if rows else ""
     return InputError(
         f"{name} has no header that names the study's columns ({listing(names, 12)}). "
-        f"It starts with {first!r}. Put their names above the data."
+        f"It starts with {first!r}. Put their names above the data.{encoding_hint(names)}"
     )
 
 
@@ -120,9 +128,11 @@ def _split(name: str, lines: list[str], separator: str, start: int, *, trial: bo
 def _read_text(name: str, data: bytes, names: Sequence[str]) -> Table:
     import chardet
 
-    encoding = chardet.detect(data, max_bytes=len(data), prefer_superset=True)["encoding"]
+    encoding = chardet.detect(
+        data, max_bytes=len(data), include_encodings=_ENCODINGS.split(), no_match_encoding=None
+    )["encoding"]
     if encoding is None:
-        raise InputError(f"{name} is not a table. Save it as CSV, TSV or .xlsx.")
+        raise InputError(f"{name} is not a table that can be read. Save it as UTF-8 CSV or .xlsx.")
     lines = io.StringIO(data.decode(encoding), newline="").readlines()
     csv.field_size_limit(max(csv.field_size_limit(), len(data)))
 
@@ -138,14 +148,34 @@ def _read_text(name: str, data: bytes, names: Sequence[str]) -> Table:
         raise _no_header(name, _split(name, lines, ",", 0, trial=True), names)
 
     (_, titles), *rows = _split(name, lines, separator, start, trial=False)
-    if separator == " " and titles[0] in ("", "#", "%"):
-        del titles[0]
+    if separator == " ":
+        titles = _spaced_titles(titles, lines[start], lines[start + 1 : start + 6])
     header = _titles(titles)
     body = _body(rows, header)
     kept = {number for number, _ in body}
     _check_widths(name, [row for row in rows if row[0] in kept], header, separator)
     likely = "." if separator in (",", " ") else None
     return Table(name, header, body, "line", likely, has_more=start > 0)
+
+
+def _spaced_titles(words: list[str], header: str, below: list[str]) -> list[str]:
+    """The titles in a `header` line that has these `words`, given the first lines `below` it.
+
+    A title may hold spaces, as `Total mass (kg)` does. Then there are more words than cells, and
+    the line is cut at its wider gaps, or at every gap but before a unit, or where the cells start.
+    """
+    commented = words[0] in ("#", "%")
+    if commented or not words[0]:
+        del words[0]
+    row = max(below, key=lambda line: len(line.split()), default="")
+    starts = [cell.start() for cell in re.finditer(r"\S+", row)]
+    if len(words) <= len(starts):
+        return words
+    header = header.replace(header.split()[0], " ", 1) if commented else header
+    cuts = [re.split(gap, header.strip()) for gap in (r"\s{2,}", r"\s+(?![\s(\[])")]
+    if commented and all(re.match(r" \S", header[start - 1 :]) for start in starts[1:]):
+        cuts.append([header[start:end] for start, end in pairwise([0, *starts[1:], None])])
+    return next((titles for titles in cuts if len(titles) == len(starts)), words)
 
 
 def _check_widths(name: str, rows: Rows, header: list[str], separator: str) -> None:
@@ -192,7 +222,9 @@ def _value(cell: Any, computed: Any) -> Any:
     from openpyxl.utils.escape import unescape
 
     text = unescape(cell.value or "")
-    return Text(text) if cell.style_array.quotePrefix and cell.parent.title == SHEET else text
+    if cell.style_array.quotePrefix and cell.parent.title == SHEET:
+        return Text(text)
+    return unguard(text)  # a spreadsheet that opens a CSV file keeps the apostrophes
 
 
 def _read_workbook(name: str, data: bytes, names: Sequence[str], wanted: str | None) -> Table:

@@ -63,6 +63,11 @@ def is_negligible(shown: Any, true: Any, variable: Variable | None) -> bool:
     return abs(shown - true) <= NEGLIGIBLE * scale
 
 
+def _is_shortened(shown: Any, true: Any) -> bool:
+    """A spreadsheet saves 1.23456e-08 as 1.23E-08, whatever else its column holds."""
+    return type(true) is float and "e" in repr(true) and same(shown, float(f"{true:.2e}"))
+
+
 def changed_cells(
     rows: Mapping[Key, tuple[dict[str, Any], dict[str, Any]]], variables: Mapping[str, Variable]
 ) -> dict[Key, list[str]]:
@@ -93,6 +98,8 @@ def changed_cells(
             continue  # the usual case
         for name, value in shown.items():
             if name not in true or is_negligible(value, true[name], variables.get(name)):
+                continue
+            if _is_shortened(value, true[name]):
                 continue
             possible = could_be_rounded(value, true[name], variables.get(name))
             if not (possible and _within(value, true[name], *finest_format(name))):

@@ -16,19 +16,15 @@ from saea.problem.variables import Choice
 from saea.record import Design, Evaluation, Status
 from saea.tables.cells import is_blank, is_comment, is_empty
 from saea.tables.columns import fold, without_unit
-from saea.tables.layout import formulas, lay_out, load_table, output_titles
+from saea.tables.layout import UNNAMED_OBJECTIVE, formulas, lay_out, load_table, output_titles
 from saea.tables.rounding import changed_cells, is_number, same
+from saea.tables.statuses import status_of
 from saea.tables.values import CellReader
 from saea.text import listing
 
-_FAILED = re.compile(
-    r"(fail(ed|ure)?|crash(ed)?|error|abort(ed)?|diverged|timeout|timed out|invalid|broken?|"
-    r"killed|cancell?ed|pruned|not converged|unconverged)\b"
-)
-_OK = ("ok", "done", "complete", "completed", "success", "converged")
-_PENDING = ("pending", "queued", "running", "waiting", "todo")
 _SUMMARY = re.compile(r"(totals?|sum|mean|average|avg|median|std|stdev|std dev)[.:]?")
 _MEASURED = re.compile(r"(?!1/|1$)[-+.]?\d")  # a value, perhaps with a unit; not a unit alone
+_WORST_FIRST = (Status.FAILED, Status.PENDING, Status.OK)
 _SHOWN_FAULTS = 5
 _ROUGH = 0.05  # how far a formula's value moves when its parts are rounded to two digits
 
@@ -62,9 +58,11 @@ class Sheet:
         self._options = {option for one in choices for option in one.options}
         self._formulas = formulas(problem)
         self._words = _text_outputs(problem)
-        self._strange: dict[str, None] = {}
+        self._statuses = {column: self._meanings(column) for column in self.layout.statuses}
+        self.provisional: list[str] = []  # the rows with values of a run that has not ended
         self.rows: list[SheetRow] = []
-        faults, skipped = [], []
+        self.outdated: dict[SheetRow, Evaluation] = {}  # rows that repeat a retired run
+        faults, skipped, undesigned = [], [], []
         for position, (number, cells) in enumerate(table.rows):
             where = f"{table.unit} {number}"
             label = self._label(cells)
@@ -75,7 +73,9 @@ class Sheet:
             try:
                 self.rows.append(self._row(where, cells))
             except InputError as error:
-                if summary or (label and self._is_wording(cells, label, first=position == 0)):
+                if self._ended_before_design(cells):
+                    undesigned.append(where)
+                elif summary or (label and self._is_wording(cells, label, first=position == 0)):
                     skipped.append(where)
                 else:
                     faults.append(f"{where}: {error}")
@@ -83,19 +83,24 @@ class Sheet:
                 if summary and position == len(table.rows) - 1:
                     faults.append(f"{where} may be a run or a summary. Remove it or its label")
         self.refuse(faults)
-        with_units = [
+        columns = self.layout.variables | self.layout.needed
+        renamed = [
             f"{table.header[i]!r} as {name}"
-            for name, i in (self.layout.variables | self.layout.needed).items()
-            if without_unit(name) == name and without_unit(table.header[i]) != table.header[i]
+            for name, i in columns.items()
+            if _is_assumed(table.header[i], name)
         ]
-        if with_units:
-            self.notes.append(f"Read {listing(with_units)}, with no change of units.")
+        if renamed:
+            self.notes.append(f"Read {listing(renamed)}, with no change of units.")
         if skipped:
             self.notes.append(f"Not read, as units, comments or totals: {listing(skipped)}.")
-        if self._strange:
+        if undesigned:
             self.notes.append(
-                f"Status {listing(map(repr, self._strange))} is not ok, failed or pending: "
-                "those rows were judged by their results."
+                f"Not read, as unfinished and without a design: {listing(undesigned)}."
+            )
+        if self.provisional:
+            self.notes.append(
+                f"Values not read, as the status says that they are not final: "
+                f"{listing(self.provisional)}. If they are, write ok there."
             )
 
     def link(self, runs: Mapping[int, Evaluation]) -> dict[SheetRow, list[str]]:
@@ -152,8 +157,9 @@ class Sheet:
             row.id = id if is_number(id) else str(id)
         if layout.own:
             row.origin = self._read.text(said.get("origin", ""))
-        if not is_blank(said.get("status")):
-            self._status(row, self._read.text(said["status"]))
+        row.status, word = self._status(cells)
+        if row.status == Status.FAILED and fold(word) != "failed":
+            row.reason = row.reason or word
         for name, i in layout.needed.items():
             if self._words.get(name) and not is_empty(cells[i]):
                 row.outputs[name] = self._read.text(cells[i])
@@ -165,23 +171,55 @@ class Sheet:
         for name, i in layout.extra.items():
             if not is_blank(cell := cells[i]):
                 row.outputs[name] = self._read.extra(cell, i)
+        ours = layout.own and word == "pending"  # people fill in an export, and leave that word
+        if row.status == Status.PENDING and not ours and row.outputs.keys() & self.results:
+            row.outputs = {}
+            self.provisional.append(where)
         if not self.problem.outputs:
             row.was_run = row.status != Status.PENDING
         elif self.results.isdisjoint(row.outputs):
             exported_ok = bool(row.origin) and row.status == Status.OK
             row.was_run = exported_ok or row.status == Status.FAILED
+        self._check_words(cells)
         return row
 
-    def _status(self, row: SheetRow, text: str) -> None:
-        word = fold(text)
-        if _FAILED.match(word):
-            row.status = Status.FAILED
-            row.reason = row.reason or (text if word != "failed" else "")
-        elif word in _OK + _PENDING:
-            row.status = Status.OK if word in _OK else Status.PENDING
-        else:
-            row.outputs["status"] = text
-            self._strange[text] = None
+    def _meanings(self, column: int) -> dict[str, Status]:
+        """What each word in a column of statuses means. One that is left out stops its rows."""
+        words = {self._word(cells[column]) for _, cells in self.table.rows} - {""}
+        meanings = {word: status_of(word) for word in words}
+        unknown = listing(sorted(repr(word) for word in meanings if meanings[word] is None))
+        if unknown and Status.OK in meanings.values() and not self.layout.own:
+            self.notes.append(f"Status {unknown} is taken as failed: other rows say completed.")
+            return {word: status or Status.FAILED for word, status in meanings.items()}
+        return {word: status for word, status in meanings.items() if status}
+
+    def _word(self, cell: Any) -> str:
+        return "" if is_blank(cell) else self._read.text(cell)
+
+    def _status(self, cells: list[Any]) -> tuple[Status | None, str]:
+        """A row's status, and its word for it. Of several columns, the worst news decides."""
+        said: dict[Status, str] = {}
+        for column, meanings in self._statuses.items():
+            word = self._word(cells[column])
+            if word in meanings:
+                said[meanings[word]] = word
+        status = next((one for one in _WORST_FIRST if one in said), None)
+        return status, said[status] if status else ""
+
+    def _check_words(self, cells: list[Any]) -> None:
+        for column, meanings in self._statuses.items():
+            word = self._word(cells[column])
+            if word and word not in meanings:
+                raise InputError(
+                    f"{self.table.header[column]} is {word!r}, which may or may not mean a result. "
+                    "Write ok, failed or pending, or give the column another name"
+                )
+
+    def _ended_before_design(self, cells: list[Any]) -> bool:
+        """Whether another tool lists a trial that failed, or waits, before its design is chosen."""
+        lacking = any(is_blank(cells[i]) for i in self.layout.variables.values())
+        unfinished = self._status(cells)[0] in (Status.FAILED, Status.PENDING)
+        return lacking and unfinished and not self.layout.own
 
     def _result(self, row: SheetRow, name: str, cell: Any, column: int) -> None:
         try:
@@ -190,12 +228,18 @@ class Sheet:
             word = fold(str(cell))
             if word in TRUTHS or row.status == Status.FAILED:
                 row.outputs[name] = self._read.extra(cell, column)
-            elif _FAILED.match(word):
+            elif status_of(word) == Status.FAILED:
                 row.status, row.reason = Status.FAILED, row.reason or self._read.text(cell)
             elif name in self._words and not re.search(r"\d", word):
                 row.outputs[name] = self._read.text(cell)
             else:
                 raise
+
+
+def _is_assumed(title: str, name: str) -> bool:
+    """Whether to read a column as this name overlooks a unit, or the lack of a name."""
+    has_unit = without_unit(name) == name and without_unit(title) != title
+    return has_unit or bool(title != name and UNNAMED_OBJECTIVE.fullmatch(title))
 
 
 def _text_outputs(problem: Problem) -> dict[str, bool]:

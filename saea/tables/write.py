@@ -74,7 +74,7 @@ def _write_workbook(path: Path, header: Sequence[str], rows: Iterable[Sequence[A
         text = text.encode(errors="backslashreplace").decode()
         cell = WriteOnlyCell(sheet, _XML_ESCAPED.sub(lambda m: f"_x{ord(m[0]):04X}_", text))
         cell.data_type = "s"
-        if isinstance(value, str) and guard(value).startswith("'"):
+        if isinstance(value, str) and guard(value) != value:
             cell.quotePrefix = True  # a spreadsheet's hidden apostrophe: still text after an edit
         return cell
 

@@ -1,6 +1,8 @@
+import csv
 import tempfile
 from pathlib import Path
 
+import openpyxl
 import pandas as pd
 import pytest
 from hypothesis import Phase, given, settings
@@ -78,6 +80,26 @@ def test_an_export_that_a_spreadsheet_rounded_adds_nothing(study, tmp_path, digi
     study.add(tmp_path / "t.csv")
     study.add(study.result().evaluations)
     assert list(study.evaluations) == before
+
+
+@pytest.mark.parametrize("sheet", ["all", "saea"])
+def test_a_csv_export_that_a_spreadsheet_saved_as_a_workbook_adds_nothing(tmp_path, sheet):
+    with new_study() as study:
+        rows = [{"x": 1, "=kind": kind, "on": True, "f": 1, "g": 0} for kind in ("=A1", "7", "-5")]
+        study.add([row | {"note": "-ve; +x"} for row in rows])
+        study.result().export(tmp_path / "all.csv")
+        book = openpyxl.Workbook()
+        book.active.title = sheet
+        for cells in csv.reader((tmp_path / "all.csv").read_text().splitlines()):
+            book.active.append(cells)  # with the apostrophes, as LibreOffice does
+        book.save(tmp_path / "all.xlsx")
+        assert study.add(tmp_path / "all.xlsx").known == 3
+
+
+def test_a_small_number_that_a_spreadsheet_cut_to_three_digits_adds_nothing(study):
+    study.tell(study.pending[0], {"f": 1.23456e-8, "g": 1})
+    assert study.add(study.result().evaluations.replace(1.23456e-8, 1.23e-8)).known == 5
+    assert study.add(study.result().evaluations.replace(1.23456e-8, 1.24e-8)).added == 1
 
 
 def test_the_front_alone(study, tmp_path):
