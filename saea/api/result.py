@@ -135,7 +135,7 @@ class Result(Analysis):
         from saea.tables.exporting import check_replaceable, write_columns
 
         target = Path(path).expanduser()
-        check_replaceable(target, self.problem, self.records, force=force)
+        check_replaceable(target, self.problem, self.records, self.retired, force=force)
         rows = self.front_rows.tolist() if front else range(len(self.records))
         write_columns(target, self.problem, self.columns, rows)
         return len(rows)

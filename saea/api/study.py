@@ -19,7 +19,7 @@ from saea.history.changes import OnChange, adopt, carry_over
 from saea.history.contents import Contents, Retirement, Setup
 from saea.history.history import History
 from saea.history.store import Store
-from saea.problem.evaluation import evaluate, judge
+from saea.problem.evaluation import as_counted, evaluate, judge
 from saea.problem.problem import Problem
 from saea.record import Cause, Evaluation, Run, RunKey, Status, Trial
 from saea.search.settings import Settings
@@ -159,7 +159,8 @@ class Study:
         """
         from saea.tables import importing
 
-        changes = importing.add(source, self.problem, self.records, sheet, decimal)
+        retired = _replaced(self.history)
+        changes = importing.add(source, self.problem, self.records, sheet, decimal, retired)
         self.record(changes.new, changes.changed)
         return changes.summary
 
@@ -173,7 +174,9 @@ class Study:
         from saea.tables import exporting, lab
 
         target = Path(path).expanduser()
-        exporting.check_replaceable(target, self.problem, self.records, force=force)
+        exporting.check_replaceable(
+            target, self.problem, self.records, _replaced(self.history), force=force
+        )
         ids = {trial.id for trial in (self.pending if pending else self.ask(n))}
         if asked := [one for one in self.evaluations if one.id in ids]:
             lab.write_sheet(target, self.problem, asked)
@@ -191,7 +194,7 @@ class Study:
         from saea.tables import lab
 
         options = {"as_run": as_run, "correct": correct, "sheet": sheet, "decimal": decimal}
-        changes = lab.tell(source, self.problem, self.records, **options)
+        changes = lab.tell(source, self.problem, self.records, _replaced(self.history), **options)
         self.record(changes.new, changes.changed)
         return changes.summary
 
@@ -309,6 +312,19 @@ def _study_path(path: Any) -> Path:
     return file
 
 
+def _replaced(history: History) -> list[Evaluation]:
+    """The results that a table may still show, though they were retried or corrected since."""
+    shown: list[Evaluation] = []
+    for trial, run, why, _ in history.retired:
+        if why is Retirement.SET_ASIDE:
+            shown.clear()  # whoever imports those again means to
+        elif run.finished and why is not Retirement.CHECK:
+            shown.append(evaluate(trial, [run]))
+            if run.excluded is not None:
+                shown.append(evaluate(trial, [as_counted(run, False)]))
+    return shown
+
+
 def _result(history: History) -> Result:
     setup = history.setup
     return Result(
@@ -321,4 +337,5 @@ def _result(history: History) -> Result:
         setup.method,
         history.progress.stopped,
         history.path.stem if history.path else "",
+        retired=_replaced(history),
     )

@@ -47,6 +47,7 @@ class Analysis:
     stopped: str = ""  # why the study ended, in words
     name: str = ""
     interrupted: bool = False
+    retired: Sequence[Evaluation] = ()  # results that were retried or corrected since
 
     def __post_init__(self) -> None:
         self.records, self.refits = tuple(self.records), tuple(self.refits)

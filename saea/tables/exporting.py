@@ -12,7 +12,8 @@ from saea.record import RESERVED, Cause, Evaluation
 from saea.results.columns import Columns
 from saea.tables.cells import Text, is_empty
 from saea.tables.merging import plan
-from saea.tables.rows import Sheet
+from saea.tables.outdated import drop_outdated
+from saea.tables.rows import Sheet, SheetRow
 from saea.tables.write import check_target, write_table
 
 _DATABASE = b"SQLite format 3\0"
@@ -35,7 +36,12 @@ def write_columns(path: Path, problem: Problem, columns: Columns, rows: Iterable
 
 
 def check_replaceable(
-    path: Path, problem: Problem, evaluations: Sequence[Evaluation], *, force: bool
+    path: Path,
+    problem: Problem,
+    evaluations: Sequence[Evaluation],
+    retired: Sequence[Evaluation] = (),
+    *,
+    force: bool,
 ) -> None:
     """Raise if writing a table to `path` would lose anything."""
     check_target(path)
@@ -44,14 +50,16 @@ def check_replaceable(
     with path.open("rb") as file:
         if file.read(len(_DATABASE)) == _DATABASE:
             raise InputError(f"{path} is a study or another database. Choose another name.")
-    if not force and (loss := _loss(path, problem, evaluations)):
+    if not force and (loss := _loss(path, problem, evaluations, retired)):
         raise InputError(
             f"{path} was left as it is, because {loss}. Choose another name, or replace the file "
             "with --force (in Python, force=True)."
         )
 
 
-def _loss(path: Path, problem: Problem, evaluations: Sequence[Evaluation]) -> str | None:
+def _loss(
+    path: Path, problem: Problem, evaluations: Sequence[Evaluation], retired: Sequence[Evaluation]
+) -> str | None:
     """What the file holds that the study could not write again."""
     try:
         sheet = Sheet(path, problem, None, None)
@@ -61,17 +69,28 @@ def _loss(path: Path, problem: Problem, evaluations: Sequence[Evaluation]) -> st
     if not sheet.layout.own:
         return "saea did not write it"
     runs = {run.id: run for run in evaluations}
-    sheet.link(runs)
     read = len(sheet.rows)
+    drop_outdated(sheet, runs, retired)
+    sheet.link(runs)
     excluded = {row for row in sheet.rows if row.run and row.run.cause == Cause.EXCLUDED}
     sheet.rows = [row for row in sheet.rows if not (row.origin and row in excluded)]
     planned = plan(sheet, evaluations)
-    if planned.new or planned.conflicts or any(r != runs[r.id] for r in planned.pairs.values()):
+    updated = any(run != runs[run.id] for run in planned.pairs.values())
+    if planned.new or planned.conflicts or updated or sheet.provisional:
         return "it holds entries that the study lacks (`saea tell` or `saea import` adds them)"
     unnamed = [index for index, title in enumerate(table.header) if not title]
     if unnamed[:1] == [0] and all(str(cells[0]).isdigit() for _, cells in table.rows):
         del unnamed[0]  # the row numbers that pandas writes
     beside = any(not is_empty(cells[index]) for _, cells in table.rows for index in unnamed)
-    if table.has_more or beside or read < len(table.rows):
+    annotated = any(_says_more(row, old) for row, old in sheet.outdated.items())
+    if table.has_more or beside or annotated or read < len(table.rows):
         return "it holds more than the study's table: remarks, formulas or sheets"
     return None
+
+
+def _says_more(row: SheetRow, run: Evaluation) -> bool:
+    """Whether a row that repeats a run's numbers has a further cell, or other words."""
+    return any(
+        name not in run.outputs or (isinstance(value, str) and value != run.outputs[name])
+        for name, value in row.outputs.items()
+    )

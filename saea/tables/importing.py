@@ -7,6 +7,7 @@ from typing import Any
 from saea.problem.problem import Problem
 from saea.record import Evaluation, Status
 from saea.tables.merging import Plan, judged, plan
+from saea.tables.outdated import drop_outdated
 from saea.tables.rows import Sheet
 from saea.text import count, listing
 
@@ -58,10 +59,15 @@ def add(
     known: Sequence[Evaluation],
     sheet: str | None,
     decimal: str | None,
+    retired: Sequence[Evaluation] = (),
 ) -> Changes:
-    """What the rows of a table file, a DataFrame or a list of dicts add to the `known` runs."""
+    """What the rows of a table file, a DataFrame or a list of dicts add to the `known` runs.
+
+    `retired` are the results that were retried or corrected. To repeat one says nothing new.
+    """
     table = Sheet(source, problem, sheet, decimal)
     runs = {run.id: run for run in known}
+    drop_outdated(table, runs, retired)
     if table.layout.own:
         table.link(runs)
     planned = plan(table, known)
@@ -99,13 +105,14 @@ def changes_of(sheet: Sheet, planned: Plan, before: dict[int, Evaluation]) -> Ch
         notes.append(f"Not queued, as the study may not run them: {listing(barred, 3)}.")
     if sheet.layout.extra and (new or changed):
         notes.append(f"Kept as further outputs: {listing(sheet.layout.extra)}.")
+    with_news = len(planned.new) + len(waiting | {run.id for run in changed})
     summary = Summary(
         added=len(added),
         queued=len(new) - len(added),
         told=len(told),
         failed=sum(run.status == Status.FAILED for run in added + told),
         updated=len(changed) - len(told),
-        known=len(sheet.rows) - len(planned.new) - len(waiting | {run.id for run in changed}),
+        known=len(sheet.rows) + len(sheet.outdated) - with_news,
         waiting=tuple(sorted(waiting)),
         notes=tuple(notes),
     )

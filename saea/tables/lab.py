@@ -13,6 +13,7 @@ from saea.tables.exporting import write_columns
 from saea.tables.importing import Changes, changes_of
 from saea.tables.layout import output_titles
 from saea.tables.merging import corrected, plan
+from saea.tables.outdated import drop_outdated
 from saea.tables.rounding import could_be_rounded, is_negligible, same, same_design
 from saea.tables.rows import Sheet, SheetRow
 from saea.text import listing, show
@@ -39,6 +40,7 @@ def tell(
     source: Any,
     problem: Problem,
     known: Sequence[Evaluation],
+    retired: Sequence[Evaluation] = (),
     *,
     as_run: bool = False,
     correct: bool = False,
@@ -48,7 +50,7 @@ def tell(
     """What a filled-in sheet says of the `known` runs.
 
     With `as_run`, the designs in the sheet replace those that were asked for. With `correct`, its
-    results replace those that were told before.
+    results replace those that were told before, even if they repeat `retired` ones.
     """
     table = Sheet(source, problem, sheet, decimal)
     if "id" in table.layout.reserved:  # here the ids are the study's, and no output
@@ -56,6 +58,8 @@ def tell(
         for row in table.rows:
             row.outputs.pop("id", None)
     runs = {run.id: run for run in known}
+    if not correct:
+        drop_outdated(table, runs, retired)
     _identify(table, runs, as_run=as_run)
     if as_run:
         current = _adopt_designs(table, runs, correct=correct)

@@ -10,13 +10,15 @@ import math
 from collections import defaultdict
 from collections.abc import Collection, Hashable
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from saea.problem.problem import Problem
-from saea.record import Cause, Design, Evaluation, Failure, Status
+from saea.record import Cause, Design, Evaluation, Failure, Outputs, Status
 from saea.tables.rounding import is_number, same, same_design
 from saea.tables.rows import Sheet, SheetRow
 
-_OPEN = (Cause.MISSING, Cause.INVALID)  # failures that are judged again as outputs come in
+# The failures that are judged again as outputs come in.
+OPEN_CAUSES = (Cause.MISSING, Cause.INVALID)
 
 
 @dataclass
@@ -32,10 +34,10 @@ def plan(sheet: Sheet, runs: Collection[Evaluation]) -> Plan:
     """Pair the rows with the runs, by the rule above."""
     runs_at: dict[Hashable, list[Evaluation]] = defaultdict(list)
     for run in runs:
-        runs_at[_coarse(sheet.problem, run.design)].append(run)
+        runs_at[coarse(sheet.problem, run.design)].append(run)
     rows_at: dict[Hashable, list[SheetRow]] = defaultdict(list)
     for row in sheet.rows:
-        rows_at[_coarse(sheet.problem, row.design)].append(row)
+        rows_at[coarse(sheet.problem, row.design)].append(row)
 
     result = Plan()
     left: set[SheetRow] = set()
@@ -58,15 +60,15 @@ def plan(sheet: Sheet, runs: Collection[Evaluation]) -> Plan:
     return result
 
 
-def _coarse(problem: Problem, design: Design) -> Hashable:
+def coarse(problem: Problem, design: Design) -> Hashable:
     """Equal for designs that differ only in their last bits."""
 
-    def coarse(value: float) -> tuple[float, int]:
+    def leading(value: float) -> tuple[float, int]:
         fraction, exponent = math.frexp(value * 0.9)  # no round number lies at an edge
         return round(fraction * 2**20), exponent
 
     values = [design[name] for name in problem.variables]
-    return tuple([coarse(x) if type(x) in (int, float) else x for x in values])
+    return tuple([leading(x) if type(x) in (int, float) else x for x in values])
 
 
 def _pair(
@@ -114,6 +116,8 @@ def _contradicts(sheet: Sheet, row: SheetRow, told: Evaluation, run: Evaluation)
     if by_id and waiting:
         return False  # its sheet may still be corrected
     held = {name for name in sheet.results if run.outputs.get(name) is not None}
+    if by_id and row.origin:  # an export shows NaN as a gap
+        held = stated(sheet, run.outputs)
     given = row.outputs.keys() & sheet.results
     if not all(same(row.outputs[name], run.outputs[name]) for name in given & held):
         return True
@@ -128,7 +132,16 @@ def _contradicts(sheet: Sheet, row: SheetRow, told: Evaluation, run: Evaluation)
     if run.status == Status.OK:
         outdated = by_id and row.origin and given < held  # exported before a retry, or if excluded
         return told.cause == Cause.ERROR and not outdated
-    return told.status == Status.OK and not waiting and run.cause not in _OPEN
+    return told.status == Status.OK and not waiting and run.cause not in OPEN_CAUSES
+
+
+def _is_gap(value: Any) -> bool:
+    return value is None or same(value, math.nan)
+
+
+def stated(sheet: Sheet, outputs: Outputs) -> set[str]:
+    """The names of the results that these outputs give a value for."""
+    return {name for name in sheet.results if not _is_gap(outputs.get(name))}
 
 
 def _filled(sheet: Sheet, row: SheetRow, told: Evaluation, run: Evaluation) -> Evaluation:
@@ -139,11 +152,10 @@ def _filled(sheet: Sheet, row: SheetRow, told: Evaluation, run: Evaluation) -> E
         remark = run is row.run and isinstance(old, str) and isinstance(value, str)
         if name == "id" and not run.added:
             continue  # the study has numbered its own runs
-        is_gap = old is None or same(old, math.nan)
-        if (is_gap or waiting or remark) and not same(value, old):
+        if (_is_gap(old) or waiting or remark) and not same(value, old):
             outputs[name] = value
     gained = any(outputs.get(name) is not run.outputs.get(name) for name in sheet.results)
-    if waiting or (gained and run.cause in _OPEN):
+    if waiting or (gained and run.cause in OPEN_CAUSES):
         row = replace(row, outputs=outputs)
         if not waiting and row.reason == run.reason:  # the old verdict, repeated in an export
             row.status, row.reason = None, ""

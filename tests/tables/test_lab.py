@@ -95,6 +95,15 @@ def test_a_changed_design_is_noticed_and_can_be_recorded_as_run(study, asked, sh
     assert study.tell_table(sheet).known == 4
 
 
+def test_values_of_a_run_that_is_said_to_be_running_are_no_result(study, sheet, tmp_path):
+    sheet.assign(status=["ok, slight burr", "running", None, "pending"]).to_csv(tmp_path / "t.csv")
+    assert study.tell_table(tmp_path / "t.csv").waiting == (sheet["id"][1],)
+    with pytest.raises(saea.InputError, match="entries that the study lacks"):
+        study.ask_table(tmp_path / "t.csv")
+    with pytest.raises(saea.InputError, match="'dubious', which may or may not"):
+        study.tell_table(sheet.assign(status=["ok", "dubious", "ok", "ok"]))
+
+
 def test_sorting_only_the_ids_is_noticed(study, sheet):
     with pytest.raises(saea.InputError, match="was changed"):
         study.tell_table(sheet.assign(id=sheet["id"].to_numpy()[::-1]))

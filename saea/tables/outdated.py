@@ -1,0 +1,62 @@
+"""Find the rows that only repeat a result which the study has since retried or corrected."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Mapping, Sequence
+
+from saea.record import Evaluation, Status
+from saea.tables.columns import fold
+from saea.tables.merging import OPEN_CAUSES, coarse, judged, stated
+from saea.tables.rounding import changed_cells, is_number, same, same_design
+from saea.tables.rows import Sheet, SheetRow
+from saea.text import listing
+
+
+def drop_outdated(
+    sheet: Sheet, runs: Mapping[int, Evaluation], retired: Sequence[Evaluation]
+) -> None:
+    """Move such rows from `sheet.rows` to `sheet.outdated`. Call it before `sheet.link`."""
+    by_id: dict[int, list[Evaluation]] = defaultdict(list)
+    by_design: dict[Hashable, list[Evaluation]] = defaultdict(list)
+    for old in retired:
+        by_id[old.id].append(old)
+        by_design[coarse(sheet.problem, old.design)].append(old)
+    for row in sheet.rows if retired else ():
+        if any(_fills_gap(sheet, row, old) for old in by_id[row.id]):
+            row.status, row.reason = None, ""
+        for old in by_id[row.id] + by_design[coarse(sheet.problem, row.design)]:
+            now = runs.get(old.id)
+            if _repeats(sheet, row, old) and not (now and _repeats(sheet, row, now)):
+                sheet.outdated[row] = old
+    if sheet.outdated:
+        sheet.rows = [row for row in sheet.rows if row not in sheet.outdated]
+        sheet.notes.append(
+            "Left out, as repeating results that were since retried or corrected: "
+            f"{listing(row.where for row in sheet.outdated)}. If they were measured again, use "
+            "`saea tell --correct`."
+        )
+
+
+def _fills_gap(sheet: Sheet, row: SheetRow, old: Evaluation) -> bool:
+    """Whether the row has all results, but still says `failed` for the gap that `old` had."""
+    repeated = row.status == Status.FAILED and old.cause in OPEN_CAUSES and row.reason == old.reason
+    return repeated and sheet.problem.fault(row.design, row.outputs) is None
+
+
+def _repeats(sheet: Sheet, row: SheetRow, run: Evaluation) -> bool:
+    """Whether the row has the run's design, its results, no others, and the same outcome."""
+    given, held = stated(sheet, row.outputs), stated(sheet, run.outputs)
+    told = judged(sheet.problem, row)
+    # A study may have failed a run for its values, which a table shows as plain results.
+    judged_here = told.status == Status.OK and run.cause in OPEN_CAUSES
+    if given != held or not (told.status == run.status or judged_here):
+        return False
+    if not given and fold(told.reason) != fold(run.reason):
+        return False  # only its reason tells one crash from the next
+    values = {name: x for name, x in row.outputs.items() if name in given or is_number(x)}
+    if row.id != run.id:
+        same_place = same_design(row.design, run.design)
+    else:  # a spreadsheet may have rounded what saea wrote: the design and, in an export, the rest
+        same_place = not changed_cells({row: (row.design, run.design)}, sheet.problem.variables)
+        if row.origin:
+            return same_place and not changed_cells({row: (values, run.outputs)}, {})
+    return same_place and all(same(x, run.outputs.get(name, x)) for name, x in values.items())
