@@ -30,6 +30,7 @@ class Cause(StrEnum):
     """Why a run failed. Code goes by this, and people by the `reason` beside it."""
 
     ERROR = "error"  # the design's: an exception, a crash, a timeout, or the user's word
+    LOG = "log"  # it ended well, but its log has a fatal error or a line that `fail_if` matches
     MISSING = "missing"  # it ended well, but without an output that the problem needs
     INVALID = "invalid"  # it ended well, but such an output is no finite number
     BUG = "bug"  # it looks like a mistake in the user's code, such as a NameError
@@ -78,6 +79,7 @@ class Run(NamedTuple):
     excluded: str | None = None  # why the user retracted it
     job: str = ""  # the name by which a backend finds the attempt again
     function_values: dict[str, float] = {}  # noqa: RUF012  (of constraints that are functions)
+    units: dict[str, str] = {}  # noqa: RUF012  (of outputs read from text; "" for a bare number)
 
     @property
     def key(self) -> RunKey:

@@ -33,7 +33,7 @@ _WRITER_WAIT = 1.0  # seconds between two tries at a commit that a reader holds 
 
 _PARTS = ("setup", "progress", "search", "streak")  # of the contents, each a row of `meta`
 _RUN = ", ".join(f'"{name}"' for name in Run._fields)
-_JSON = ("design", "outputs", "function_values")  # the columns that hold dicts
+_JSON = ("design", "outputs", "function_values", "units")  # the columns that hold dicts
 _KINDS = {"status": Status, "cause": Cause, "added": bool}
 _SCHEMA = (
     f"PRAGMA application_id = {_APPLICATION_ID}",

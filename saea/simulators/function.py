@@ -85,7 +85,8 @@ class Function:
     def read(self, receipt: dict[str, Any], runs: Path) -> Outcome:
         """The outcome of the attempt that left this receipt."""
         cause = _KINDS[receipt["kind"]] if "kind" in receipt else receipt["cause"]
-        return Outcome(cause and Cause(cause), *(receipt[name] for name in Outcome._fields[1:]))
+        fields = {name: receipt[name] for name in Outcome._fields[1:] if name in receipt}
+        return Outcome(cause and Cause(cause), **fields)
 
     def prunes(self, outcome: Outcome) -> bool:
         return False

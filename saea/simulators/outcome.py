@@ -21,6 +21,7 @@ class Outcome(NamedTuple):
     outputs: Outputs = {}  # noqa: RUF012
     folder: str = ""
     seconds: float = 0.0
+    units: dict[str, str] = {}  # noqa: RUF012
 
     @property
     def is_about_the_design(self) -> bool:
