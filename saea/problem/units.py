@@ -26,7 +26,7 @@ _SYMBOLS = {
     spelling: row.split()[0] for row in re.split("[;\n]", _UNITS) for spelling in row.split()
 }
 _SHORT_WORDS = "a an and as at avg bad by for if is low max no not of ok on or the to via was yes"
-_WORD = re.compile(r"[\[(]?((?:[^\W\d]|[%\u00b0]|1?/(?=\w))[^\s,;:=\[\]]*)\]?(?=[\s,;]|$)")
+_WORD = re.compile(r"[\[(]?((?:[^\W\d]|[%\u00b0\ufffd]|1?/(?=\w))[^\s,;:=\[\]]*)\]?(?=[\s,;]|$)")
 _FACTOR = re.compile(r"([/*.\u00b7 -]*)([^\W\d]+|%|\u00b0\w?|1)(?:\^?([+-]?\d))?")
 _SUPERSCRIPTS = str.maketrans("\u207b\u00b9\u00b2\u00b3\u2074", "-1234")
 
@@ -66,6 +66,11 @@ def _is_unit(word: str, first: bool) -> bool:
         return True
     is_prose = len(word) > 3 and word in (word.lower(), word.upper(), word.title())
     return first and (not is_prose or bool(re.search(r"[/^*]", word)))
+
+
+def is_base_unit(word: str) -> bool:
+    """Whether this is a unit with no prefix, as V, Ohm and min are."""
+    return _symbol(word) is not None
 
 
 def _symbol(word: str) -> str | None:

@@ -7,7 +7,7 @@ from enum import IntEnum, auto
 from typing import Any
 
 from saea.record import Design, Outputs
-from saea.simulators.readers import Unreadable, value_of
+from saea.simulators.fields import Unreadable, value_of
 
 REAL_FORMAT = ".15e"
 _DERIVATIVES = re.compile(r"(?<!\S)\[\[.*?\]\s*\]|(?<!\S)\[.*?\]", re.DOTALL)

@@ -1,182 +1,218 @@
-"""Outputs from a solver's text. Of repeated values the last counts, even when it is no number."""
+"""Outputs from a solver's lines, patterns and JSON. Of repeated values the last counts."""
 
-import csv
 import json
 import re
-from collections.abc import Collection, Sequence
+from collections import deque
+from collections.abc import Collection, Iterator, Mapping
+from itertools import islice
 from typing import Any
 
-from saea.notation import TRUTHS, AmbiguousNumberError, decimal_marks, plain_number, read_number
-from saea.record import Outputs as Outputs
-from saea.tables.columns import match_columns
-from saea.tables.read import HEADER_DEPTH, SEPARATORS
+from saea.problem.units import unit_in
+from saea.simulators.fields import (
+    REACH,
+    Field,
+    Fields,
+    Suffixes,
+    Unreadable,
+    doubtful,
+    leading_field,
+    whole_field,
+)
+from saea.simulators.logs import Log, line_at
 
-_JSON, _CSV = (".json", ".jsonl"), (".csv", ".tsv")
-STRUCTURED = _JSON + _CSV
-_EXTRAS = 100  # outputs that the study does not name; a chatty log must not flood the table
-# Where Fortran drops the E of a three-digit exponent: 0.25-100.
-_NO_E = re.compile(r"(\.\d+)([+-]\d{3})$")
-_NAME = r"[^\W\d][\w.:/@#%()\[\]-]*"
-_SPACE = r"[^\S\n]*"
-# A value runs to the next space. A digit after that space makes it a list or a split number.
-_VALUE = r"""("[^"\n]*"|\S+(?:[^\S\n]+[+-]?\.?\d\S*(?!\S))?|)"""
-_SAME_LINE, _LATER_LINE = re.compile(r"(?:(?<!\n).*)?"), re.compile(r"\s*.*")
-_COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
+EXTRAS = 100  # outputs that the study does not name; a chatty log must not flood the table
+_LARGEST_JSON = 200_000_000  # bytes. JSON is read whole, and takes several times its size.
+_LONGEST_LINE = 10_000  # characters before a name that are looked at
+
+_INK = re.compile(r"\S")
+_EQUALS = r"[^\S\n]*+=(?!=)"
+_PAIR = re.compile(rf"^[^\S\n]*+([^\W\d][\w.:/@#%()\[\]-]*+){_EQUALS}", re.MULTILINE)
+_VALUE_ENDS = re.compile(r"(?:[\d.,;]|\d +(?P<word>[^\W\d]\S*[^\s\d.,;]|[A-Z]))\s+$")
+# Words before a name that make it the final value, and words that may. Any other word names
+# another quantity, as in "max stress" or "initial mass".
+_FINAL = re.compile(
+    r"[^\w#%!]*(?:final|converged|result)(?: (?:value|result|solution)s?(?: of| for)?)?\W*\s",
+    re.IGNORECASE,
+)
+_PERHAPS_FINAL = re.compile(
+    r"\b(?:final|converged|results?|last|best|optim\w+|corrected|updated|new|solution|outputs?|"
+    r"done|finished|end|info|iter|iteration|step|cycle)\b[\W\d]*(?:after \d+ \w+\W*)?\s$",
+    re.IGNORECASE,
+)
+# LTspice's "peak: MAX(v(out))=3.5 FROM 0 TO 1". In capitals, AT gives the time of a crossing.
+_MEASURED = r": [^=\n]{1,200}=(?:[^\n]{0,200} AT )?"
+_MEASURED_WHERE = re.compile(r" (?:FROM \S+ TO|AT|at) \S+$")
 
 
-class Unreadable(Exception):
-    """The results are there but make no sense."""
-
-
-def as_text(data: bytes) -> str:
-    text = data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n").replace("\r", "\n")
-    return _COLOUR.sub("", text)
-
-
-def value_of(text: str) -> Any:
-    """A number or truth value if the whole text is one; otherwise the text, so 10u is not 10."""
-    text = text.strip()
-    number = plain_number(_NO_E.sub(r"\1e\2", text.replace("\u2212", "-")))
-    return TRUTHS.get(text.lower(), text[:200]) if number is None else number
-
-
-def _field(text: str) -> Any:
-    return value_of(text.rstrip(",;").strip('"'))
-
-
-def read_lines(text: str, names: Collection[str]) -> Outputs:
+def read_lines(log: Log, names: Collection[str], suffixes: Suffixes = None) -> Fields:
     """Lines that start with `name = value`. A wanted name may also follow such a pair."""
-    wanted = "|".join(map(re.escape, sorted(names, key=len, reverse=True))) or "(?!)"
-    equals = rf"{_SPACE}=(?!=){_SPACE}(?={_VALUE})"
-    first = re.compile(rf"^{_SPACE}({wanted}|{_NAME}){equals}(.*)", re.MULTILINE)
-    later = re.compile(rf"[\d.,;][^\S\n]+({wanted}){equals}")
-    found = {}
-    for name, value, rest in (match.groups() for match in first.finditer(text)):
-        found[name] = value
-        if "=" in rest:
-            found.update(later.findall(rest))
-    return {name: _field(value) for name, value in found.items()}
+    wanted = {name: field for name in names if (field := _last_value(log, name, names, suffixes))}
+    text, first = next(log.windows())
+    ends = {match[1]: match.end() for match in _PAIR.finditer(text, first)}
+    others = {
+        name: leading_field(text[end : end + REACH], suffixes)
+        for name, end in islice(ends.items(), 2 * EXTRAS + len(names))
+    }
+    return others | wanted
 
 
-def read_pattern(text: str, pattern: re.Pattern[str]) -> Any:
+def _last_value(log: Log, name: str, names: Collection[str], suffixes: Suffixes) -> Field | None:
+    """The name's last value, unless a later line that may be meant in its place differs."""
+    rival: tuple[Any, str] | None = None
+    for text, match in _mentions(log, name):
+        before = text[max(match.start() - _LONGEST_LINE, 0) : match.start()].rpartition("\n")[2]
+        if before.lstrip() and (before + name).lstrip() in names:  # such as "best mass"
+            continue
+        counts = not before.strip()
+        if match["measured"]:
+            counts = counts and _is_measurement(log, line_at(text, match.end()))
+        elif not counts:
+            counts = _follows_a_pair(before, names) or bool(_FINAL.fullmatch(before))
+        if not counts and (rival or not _may_be_final(before)):
+            continue
+        field = leading_field(text[match.end() : match.end() + REACH], suffixes)
+        if not counts:
+            rival = field.value, line_at(text, match.start())
+        elif rival and rival[0] != field.value:
+            return doubtful(rival[1], f"is {field.value}, unless a later line is meant")
+        else:
+            return field
+    return None
+
+
+def _mentions(log: Log, name: str) -> Iterator[tuple[str, re.Match[str]]]:
+    """Each place where the name is given a value, from the last back."""
+    word = re.escape(name)  # it leads the pattern, which makes the search several times quicker
+    pattern = re.compile(rf"{word}(?<!\w{word})(?:{_EQUALS}|(?P<measured>{_MEASURED}))")
+    for text, first in log.windows():
+        starts = [match.start() for match in pattern.finditer(text, first)] if "=" in text else []
+        for start in reversed(starts):
+            if match := pattern.match(text, start):
+                yield text, match
+
+
+def _follows_a_pair(before: str, names: Collection[str]) -> bool:
+    """Whether the line starts with a pair, and a value or its unit ends just before the name."""
+    end = _VALUE_ENDS.search(before[-40:])
+    if not end or (end["word"] and not unit_in(end["word"])) or "=" not in before:
+        return False
+    is_cut = len(before) == _LONGEST_LINE
+    return is_cut or bool(_PAIR.match(before)) or before.partition("=")[0].strip() in names
+
+
+def _may_be_final(before: str) -> bool:
+    is_comment = before.lstrip().startswith(("#", "%", "!"))
+    return not is_comment and bool(_PERHAPS_FINAL.search(before[-80:]))
+
+
+def _is_measurement(log: Log, line: str) -> bool:
+    return bool(_MEASURED_WHERE.search(line) or re.match("Circuit: |LTspice", log.head))
+
+
+def read_pattern(log: Log, pattern: re.Pattern[str], suffixes: Suffixes = None) -> Field | None:
     """The last match's first group, or else the word after it. None without a match."""
-    value = None
-    for match in pattern.finditer(text):
-        after = _LATER_LINE if match[0].endswith("\n") and not pattern.groups else _SAME_LINE
-        rest = after.match(text, match.end())[0]  # type: ignore[index]
-        if (match[0] + rest).rstrip().endswith("failed!"):  # ngspice quotes the measurement
-            value = "failed!"
-        elif not pattern.groups:
-            value = re.match(rf"[\s:=]*{_VALUE}", rest)[1]  # type: ignore[index]
-        elif (value := match[1] or "") and match.end(1) == match.end():
-            # The group may stop short of a suffix, an exponent or a decimal comma: 10u, 1D3, 1,5.
-            value += re.match(r"(?:[^\W\d_][\w+-]*|[,.]\d\S*)?", rest)[0]  # type: ignore[index]
-    return None if value is None else _field(value)
+    for text, first in log.windows():
+        for match in deque(pattern.finditer(text, first), maxlen=1):
+            rest = text[match.end() : match.end() + 10 * REACH]
+            if not match[0].endswith("\n"):
+                rest = rest.partition("\n")[0]
+            else:
+                rest = "" if pattern.groups else rest.lstrip().partition("\n")[0]
+            if (match[0] + rest).rstrip().endswith("failed!"):  # ngspice quotes the measurement
+                return Field("failed!")
+            if pattern.groups:
+                return _group(match, suffixes)
+            return leading_field(rest.lstrip(" \t:="), suffixes)
+    return None
 
 
-def read_json(text: str) -> Outputs:
+# What a group may stop short of. An exponent is the number's own even if the match takes it in.
+_EXPONENT = re.compile(r"(?:[eEdD][+-]?\d+|[+-]\d{3})(?![\d.])")
+_DECIMAL_COMMA = re.compile(r",\d\S*")
+_CONTINUATION = re.compile(
+    r"""[^\W\d_][\w+-]*                         # 10|u
+      | \.\d\S*                                 # 1|.5
+      | (?:(?<=[eE][+-]\d)|(?<=[eE]\d))\d+(?![\d.])   # 1e-1|0
+      | (?:\ +[eEdD]\ ?[+-]?|\ *[xX*\u00d7]\ *10(?:\^|\*\*)[+-]?)\d+(?!\S)  # 1.5| E+03
+    """,
+    re.VERBOSE,
+)
+
+
+def _group(match: re.Match[str], suffixes: Suffixes) -> Field:
+    """The whole of the number that the first group has a part of."""
+    if not match[1]:
+        return Field("")
+    text, (start, end) = match.string, match.span(1)
+    before = text[max(start - 2, 0) : start]
+    if _starts_late(match.re.pattern, before) and re.match(r"[\d.]", match[1]):
+        why = "is only the end of a number"
+        return doubtful(line_at(text, start), why, r"Take all of it, with a group such as (\S+)")
+    more = _EXPONENT.match(text, end) if "." in match[1] or text[end : end + 1].isalpha() else None
+    if not more and end == match.end():
+        more = _CONTINUATION.match(text, end)
+        if not more and "." not in match[1] and not before.endswith(","):
+            more = _DECIMAL_COMMA.match(text, end)
+    end = more.end() if more else end
+    value = text[start:end].strip().rstrip(",;").strip('"')
+    field = whole_field(value, suffixes)
+    if field.doubt and "(" not in value:
+        field = whole_field(value.rstrip(")]}"), suffixes)
+    if type(field.value) is not float or field.unit:
+        return field
+    return field._replace(unit=unit_in(text[end : end + REACH].partition("\n")[0]))
+
+
+def _starts_late(pattern: str, before: str) -> bool:
+    """Whether the pattern has skipped a minus sign or digits, and does not say that it means to."""
+    if re.fullmatch(r"[\s=:(,eE]?-", before):
+        return not re.search(r"-[]?*]*\(|\{\d", pattern)
+    is_greedy = re.search(r"\.[*+]\(", pattern)
+    return bool(is_greedy and re.search(r"\d\.?$|[\d.][eE]$|[eE]\+$", before))
+
+
+def read_json(log: Log, suffixes: Suffixes = None) -> Fields:
     """An object, or the last of a list or of lines of them. Nested names are joined by dots."""
-    decoder, position, text = json.JSONDecoder(), 0, text.strip()
+    text, position = next(log.windows())
+    if position and log.path.suffix.lower() != ".jsonl":
+        if log.size > _LARGEST_JSON:
+            raise Unreadable(
+                f"is over the limit of {_LARGEST_JSON // 10**6} MB for JSON. "
+                "Write the outputs to a file of their own, or read them with patterns"
+            )
+        text, position = log.text(), 0
+    decoder, text = json.JSONDecoder(), text[position:].strip()
     try:
-        while True:
-            data, position = decoder.raw_decode(text, position)
-            if position == len(text):
-                break
-            position = len(text) - len(text[position:].lstrip())
+        data, position = decoder.raw_decode(text)
+        while more := _INK.search(text, position):
+            data, position = decoder.raw_decode(text, more.start())
     except (ValueError, RecursionError) as error:
         raise Unreadable(f"is not valid JSON ({error})") from None
     if isinstance(data, list) and data:
         data = data[-1]
     if not isinstance(data, dict):
         raise Unreadable('holds no JSON object such as {"mass": 1.5}')
-    return _flatten(data, "")
+    return _flatten(data, "", suffixes)
 
 
-def _flatten(data: dict[str, Any], prefix: str) -> Outputs:
-    flat: Outputs = {}
+def _flatten(data: dict[str, Any], prefix: str, suffixes: Suffixes) -> Fields:
+    flat: Fields = {}
     for name, value in data.items():
         if isinstance(value, dict):
-            flat = _flatten(value, f"{prefix}{name}.") | flat
+            flat = _flatten(value, f"{prefix}{name}.", suffixes) | flat
+        elif isinstance(value, str):
+            flat[prefix + name] = whole_field(value, suffixes)
         else:
-            flat[prefix + name] = value_of(value) if isinstance(value, str) else value
+            flat[prefix + name] = Field(value)
     return flat
 
 
-def read_csv(text: str, names: Sequence[str]) -> Outputs:
-    """The last row under a header, or rows of a name and a value."""
-
-    def count(cells: list[str]) -> int:
-        return len(match_columns(cells, names))
-
-    lines = [line for line in text.split("\n") if re.search(r"[^\s,;]", line)]
-    if not lines:
-        return {}
-    del lines[HEADER_DEPTH:-HEADER_DEPTH]  # the middle of a long history
-    tables = {mark: _cells(lines, mark) for mark in SEPARATORS}
-    mark = max(tables, key=lambda mark: count([cell for row in tables[mark] for cell in row]))
-    rows = tables[mark]
-    header = max(rows, key=count)
-    beside = len(header) > 1 and not isinstance(value_of(header[1].replace(",", "")), str)
-    if count([row[0] for row in rows]) > count(header) or (count(header) == 1 and beside):
-        rows = [row for row in rows if len(row) > 1]
-        if mark == "," and any(row[2][:1].isdigit() for row in rows if len(row) > 2):
-            raise Unreadable("has several numbers beside a name; it may have decimal commas")
-        last = {row[0]: row[1] for row in rows}
-        header, cells = list(last), list(last.values())
-    elif not count(header):
-        raise Unreadable(f"has no column called {', '.join(names)}; it starts {lines[0][:100]!r}")
-    else:
-        body = [row for row in rows[rows.index(header) :] if row != header and row[0][:1] != "#"]
-        if not body:
-            raise Unreadable("has no row of values under its header")
-        cells = body[-1]
-        needed = len(header) if header[-1] else len(header) - 1  # a line may end in a separator
-        if len(cells) < needed or any(cells[len(header) :]):
-            raise Unreadable(f"has {len(cells)} cells in its last row, and {len(header)} columns")
-    titles = [title.lstrip("# ") for title in header]
-    for name, (column, *others) in match_columns(header, names).items():
-        if others:
-            raise Unreadable(f"has more than one column that could be {name}")
-        titles[column] = name
-    decimal = "," if decimal_marks(cell for row in rows for cell in row) == {","} else None
-    return {
-        title: _cell(cell, decimal) for title, cell in zip(titles, cells, strict=False) if title
-    }
-
-
-def _cells(lines: list[str], mark: str) -> list[list[str]]:
-    if mark == " ":
-        return [re.sub(r"^\s*#\s+", "#", line).split() for line in lines]
-    try:
-        rows = csv.reader(lines, delimiter=mark, skipinitialspace=True)
-        return [[cell.strip() for cell in row] for row in rows]
-    except csv.Error as error:
-        raise Unreadable(f"is not valid CSV ({error})") from None
-
-
-def _cell(text: str, decimal: str | None) -> Any:
-    try:
-        number = read_number(text, decimal, ".")
-    except AmbiguousNumberError:  # such as 1,234 alone, which stays text and so fails the run
-        number = None
-    return value_of(text) if number is None else float(number)
-
-
-def read_results(name: str, text: str, names: Sequence[str]) -> Outputs:
-    """Read a results file by the ending of its name."""
-    if name.lower().endswith(_JSON):
-        return read_json(text)
-    if name.lower().endswith(_CSV) or (name.lower().endswith(".dat") and "=" not in text):
-        return read_csv(text, names)
-    return read_lines(text, names)
-
-
-def trim(outputs: Outputs, names: Collection[str]) -> Outputs:
+def trim(fields: Mapping[str, Field], names: Collection[str]) -> Fields:
     """The wanted outputs, and the first of the others that hold one value."""
     extras = [
         name
-        for name, value in outputs.items()
+        for name, (value, *_) in fields.items()
         if name not in names and name and value != "" and not isinstance(value, list)
     ]
-    kept = {*names, *extras[:_EXTRAS]}
-    return {name: value for name, value in outputs.items() if name in kept}
+    kept = {*names, *extras[:EXTRAS]}
+    return {name: field for name, field in fields.items() if name in kept}

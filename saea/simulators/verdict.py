@@ -1,9 +1,11 @@
 """Read a finished run's outputs, and judge whose fault it is when there are none."""
 
 import errno
+import json
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from signal import SIGKILL, SIGTERM
@@ -11,12 +13,14 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from saea.checks import suggestion
 from saea.errors import InputError
-from saea.record import Cause, Failure, Outputs
-from saea.simulators import dakota, readers
+from saea.record import Cause, Failure
+from saea.simulators import alarms, wildcards
 from saea.simulators.assets import stamp
-from saea.simulators.inputs import LOGS, Names, listed
+from saea.simulators.extraction import STRUCTURED, Extractor, Wanted
+from saea.simulators.fields import Fields, Suffixes, Unreadable
+from saea.simulators.inputs import DESIGN_FILE, LOGS, Names, listed
+from saea.simulators.logs import Log
 from saea.simulators.outcome import SHORTAGES, Outcome, killed, timed_out
-from saea.simulators.readers import STRUCTURED, Unreadable
 from saea.simulators.templates import fill
 
 if TYPE_CHECKING:
@@ -24,7 +28,6 @@ if TYPE_CHECKING:
 
 STREAMS = dict(zip(("stdout", "stderr"), LOGS, strict=True))
 _TAIL = 12  # lines of each log that go into the message
-_FULL = re.compile(r"No space left on device|Disk quota exceeded", re.IGNORECASE)
 _ALARM = re.compile(r"^.*\b(?:error|fatal|failed)\b.*$", re.IGNORECASE | re.MULTILINE)
 _NO_PROGRAM = (126, 127)  # a shell's, or the loader's for a missing library
 _CHILD_KILLED = (128 + SIGKILL, 128 + SIGTERM)  # as a wrapper script reports it
@@ -54,8 +57,12 @@ class Rules:
         ok_exit: int | Sequence[int] | Literal["any"] | None = None,
         fail_if: Names = (),
         retry_if: Names = (),
+        ignore_errors: bool | Names = False,
+        suffixes: Suffixes = None,
+        units: bool = True,
     ) -> None:
-        self.names, self.required = _outputs(problem)
+        if suffixes not in (None, "si", "spice"):
+            raise InputError(f'suffixes must be "si" or "spice", not {suffixes!r}.')
         self.results = listed(results) or ["results.out" if dakota else "stdout"]
         logs = [name for name in self.results if not (dakota or name.lower().endswith(STRUCTURED))]
         self.patterns = {  # each with the file that it searches
@@ -68,86 +75,133 @@ class Rules:
         if ok_exit is None:
             ok_exit = "any" if dakota else 0
         self.ok_exit = _statuses(ok_exit)  # None: any
-        self.fail_if = [compiled("fail_if", each) for each in listed(fail_if)]
-        self.retry_if = [compiled("retry_if", each) for each in listed(retry_if)]
+        self.fail_if = _searches("fail_if", fail_if)
+        self.retry_if = _searches("retry_if", retry_if)
+        self._fatal = () if ignore_errors is True else alarms.FATAL
+        self._ignored = _searches(
+            "ignore_errors", () if isinstance(ignore_errors, bool) else ignore_errors
+        )
+        self._units = units
+        roaming = {
+            name
+            for name, given in (patterns or {}).items()
+            if isinstance(given, str) or not given.get("file")
+        }
+        self._extractor = Extractor(
+            Wanted.by(problem),
+            self.results,
+            self.patterns,
+            roaming,
+            self.responses,
+            suffixes,
+            tables=bool(results),
+        )
 
     @property
     def files(self) -> list[str]:
         return list(dict.fromkeys([*self.results, *(file for _, file in self.patterns.values())]))
 
     def note(self, folder: Path, values: Mapping[str, Any]) -> dict[str, Any]:
-        """Each output file's name in this run, and its state before, by which to tell it stale."""
-        paths = {file: STREAMS.get(file) or fill(file, values) for file in self.files}
-        return {file: [path, stamp(folder / path)] for file, path in paths.items()}
+        """Each output file's name in this run, and its state before, by which to tell it stale.
+
+        The state of the files that a wildcard fits comes third.
+        """
+        note = {}
+        for file, path in self._paths(values).items():
+            before = {each: stamp(folder / each) for each in wildcards.matches(folder, path)}
+            note[file] = [path, before.pop(path, []), before]
+        return note
+
+    def _paths(self, values: Mapping[str, Any]) -> dict[str, str]:
+        return {file: STREAMS.get(file) or fill(file, values) for file in self.files}
 
     def judge(self, receipt: Mapping[str, Any], folder: Path) -> Outcome:
         """`receipt` is the supervisor's."""
-        note = receipt["note"]
-
-        @cache
-        def text(name: str) -> str:
-            try:
-                return readers.as_text((folder / name).read_bytes())
-            except OSError:
-                return ""
-
-        outputs, lack = self._read(folder, note["files"], text)
-        logs = [text(name) for name in LOGS]
-        searched = [*logs, *(text(path) for path, _ in note["files"].values() if path not in LOGS)]
-        cause, reason = self._blame(receipt, searched, lack) or (None, "")
-        outcome = Outcome(cause, reason, _message(logs), outputs, str(folder), receipt["seconds"])
+        opened = cache(lambda name: Log(folder / name))
+        results, problems = _fresh(folder, receipt["note"]["files"], opened)
+        fields, unreadable = self._extractor.read(results)
+        problems += unreadable
+        lack = (
+            Failure(Cause.ERROR, problems[0]) if problems else self._extractor.lack(fields, results)
+        )
+        streams = [opened(name) for name in LOGS]
+        searched = list(dict.fromkeys([*streams, *results.values()]))
+        failure = self._blame(receipt, searched, lack)
+        cause, reason = failure or (None, "")
+        outcome = Outcome(
+            cause,
+            reason,
+            message=_message(streams),
+            outputs={name: field.value for name, field in fields.items()},
+            folder=str(folder),
+            seconds=receipt["seconds"],
+            units=self._units_of(fields),
+        )
         if not folder.is_dir():
             return outcome._replace(cause=Cause.MACHINE, reason="the run's folder is gone")
-        if cause and outcome.is_about_the_design:
-            if line := _search(self.retry_if, searched):
-                return outcome._replace(cause=Cause.MACHINE, reason=f"retry_if matched: {line}")
-            if any(_FULL.search(log[-4000:]) for log in logs):
-                return outcome._replace(cause=Cause.MACHINE, reason=f"the disk is full ({reason})")
+        if outcome.is_about_the_design and (trouble := self._trouble(failure, searched, folder)):
+            return outcome._replace(cause=Cause.MACHINE, reason=trouble)
         return outcome
 
-    def _read(
-        self, folder: Path, files: Mapping[str, Any], text: Any
-    ) -> tuple[Outputs, Failure | None]:
-        """All that can be read, and the first problem met."""
-        outputs: Outputs = {}
-        problems = []
-        for file in self.files:
-            path, before = files[file]
-            if not (folder / path).is_file():
-                problems.append(f"the run wrote no {path}")
-                continue
-            if stamp(folder / path) == before:
-                problems.append(f"{path} is stale: the run did not write it")
-                continue
-            try:
-                if self.responses is not None and file == self.results[0]:
-                    outputs |= dakota.read(text(path), self.responses)
-                elif file in self.results:
-                    found = readers.read_results(path, text(path), self.names)
-                    outputs |= {name: found[name] for name in found if name not in self.patterns}
-            except Unreadable as error:
-                problems.append(f"{path} {error}")
-            for name, (pattern, where) in self.patterns.items():
-                if (
-                    where == file
-                    and (value := readers.read_pattern(text(path), pattern)) is not None
-                ):
-                    outputs[name] = value
-        failure = Failure(Cause.ERROR, problems[0]) if problems else self._lack(outputs)
-        return readers.trim(outputs, {*self.names, *self.patterns}), failure
+    def rejudge(self, folder: Path) -> Failure | None:
+        """What the present rules find in the logs and results files of a kept run folder.
 
-    def _lack(self, outputs: Outputs) -> Failure | None:
-        for name in (name for name in self.required if name not in outputs):
-            reason = f"missing output {name!r}"
-            if name in self.patterns:
-                reason += ": its pattern matches nothing"
-            elif hint := suggestion(name, outputs.keys() - set(self.names)):
-                reason += f".{hint}"
-            return Failure(Cause.MISSING, reason)
+        The cause is `Cause.LOG`. A folder that is gone gives None, as a clean one does.
+        """
+        values: dict[str, Any] = {"run_dir": folder, "study_dir": folder.parent.parent}
+        with suppress(OSError, ValueError):
+            values["run_id"] = int(folder.name.partition("-")[0])
+            values |= json.loads((folder / DESIGN_FILE).read_bytes())
+        files = {}
+        for file, path in self._paths(values).items():
+            is_inside = Path(os.path.normpath(folder / path)).is_relative_to(folder)
+            if is_inside or "run_id" in file:  # any other has been written over since
+                files[file] = [path, []]
+        opened = cache(lambda name: Log(folder / name))
+        results, _ = _fresh(folder, files, opened)
+        return self._objection(list(dict.fromkeys([*map(opened, LOGS), *results.values()])))
+
+    def failure_rules(self) -> list[str]:
+        """What `rejudge` goes by, in words. Rules with the same words give the same verdicts."""
+        rules = [f"fail_if {pattern.pattern}" for pattern in self.fail_if]
+        if self._fatal:
+            rules += ["fatal errors", *(f"ignore_errors {each.pattern}" for each in self._ignored)]
+        return [*rules, *(f"in {file}" for file in self.files)] if rules else []
+
+    def _objection(self, logs: Sequence[Log]) -> Failure | None:
+        """The line that fails a run, however it ended."""
+        if line := _first(log.search(self.fail_if) for log in logs):
+            return Failure(Cause.LOG, f"fail_if matched: {line}")
+        if line := _first(alarms.find(log, self._fatal, self._ignored) for log in logs):
+            advice = "if it is harmless, match it with ignore_errors in [simulator]"
+            return Failure(Cause.LOG, f"the solver reported a fatal error: {line!r} ({advice})")
         return None
 
+    def _trouble(self, failure: Failure | None, logs: Sequence[Log], folder: Path) -> str:
+        """The sign that the machine spoilt the run, or ""."""
+        if failure and (line := _first(log.search(self.retry_if) for log in logs)):
+            return f"retry_if matched: {line}"
+        words = alarms.DISK_FULL if failure or self._fatal else ()
+        if line := _first(alarms.find(log, words, self._ignored) for log in logs):
+            return f"the disk is full ({line})"
+        for log in logs:
+            if log.size and not log.tail.endswith("\n") and alarms.is_full(log.path.parent):
+                return f"the disk is full, and {log.path.name} is cut off"
+        if failure and alarms.is_full(folder):
+            return f"the disk is full ({failure.reason})"
+        return ""
+
+    def _units_of(self, fields: Fields) -> dict[str, str]:
+        """A wanted output's bare number is noted too, unless it is zero, which needs no unit."""
+        wanted = self._extractor.wanted.names
+        return {
+            name: unit
+            for name, (value, unit, _) in (fields.items() if self._units else ())
+            if type(value) is float and (unit or (name in wanted and value != 0))
+        }
+
     def _blame(
-        self, receipt: Mapping[str, Any], texts: list[str], lack: Failure | None
+        self, receipt: Mapping[str, Any], logs: Sequence[Log], lack: Failure | None
     ) -> Failure | None:
         status, program = receipt["status"], receipt["note"]["program"]
         name = Path(program).name
@@ -158,11 +212,14 @@ class Rules:
             return timed_out(receipt["note"]["timeout"])
         if status < 0:
             return killed(name, -status)
-        if line := _search(self.fail_if, texts):
-            return Failure(Cause.ERROR, f"fail_if matched: {line}")
         allowed = status in self.ok_exit if self.ok_exit is not None else not (status and lack)
         if allowed:
-            return lack
+            objection = self._objection(logs)
+            if objection and lack:  # it has failed with or without the rule
+                return Failure(Cause.ERROR, objection.reason)
+            return objection or lack
+        if line := _first(log.search(self.fail_if) for log in logs):
+            return Failure(Cause.ERROR, f"fail_if matched: {line}")
         reason = f"{name} exited with status {status}"
         if status in _NO_PROGRAM:
             return Failure(
@@ -175,13 +232,25 @@ class Rules:
         return Failure(Cause.ERROR, reason)
 
 
-def _outputs(problem: "Problem") -> tuple[list[str], list[str]]:
-    """The names to look for, and those of them that every good run must give."""
-    quantities = [*problem.goals, *(limit.quantity for limit in problem.limits)]
-    aliases = [one.alias for one in problem.goals if one.alias and one.simulated]
-    certain = [one for one in quantities if one.plain or not getattr(one, "alias", True)]
-    required = [name for one in certain for name in one.outputs]
-    return list(dict.fromkeys([*problem.outputs, *aliases])), list(dict.fromkeys(required))
+def _fresh(
+    folder: Path, files: Mapping[str, Any], opened: Callable[[str], Log]
+) -> tuple[dict[str, Log], list[str]]:
+    """The output files that the run wrote, and what is wrong with the others."""
+    logs, problems = {}, []
+    for file, (path, state, *fitting) in files.items():
+        before = {path: state, **(fitting[0] if fitting else {})}
+        found = wildcards.matches(folder, path)
+        written = [each for each in found if stamp(folder / each) != before.get(each)]
+        if not found:
+            problems.append(f"the run wrote no {path}")
+        elif not written:
+            problems.append(f"{path} is stale: the run did not write it")
+        else:
+            try:
+                logs[file] = opened(wildcards.latest(written))
+            except Unreadable as error:
+                problems.append(f"{path} {error}")
+    return logs, problems
 
 
 def _responses(
@@ -213,14 +282,16 @@ def _pattern(name: str, given: str | Mapping[str, str], default_file: str) -> tu
     return compiled(f"patterns.{name}", table["pattern"]), table.get("file") or default_file
 
 
-def _search(patterns: Sequence[re.Pattern[str]], texts: list[str]) -> str:
-    """The first line that matches."""
-    for pattern in patterns:
-        for text in texts:
-            if match := pattern.search(text):
-                start = text.rfind("\n", 0, match.start()) + 1
-                return text[start : start + 200].strip().split("\n")[0] or pattern.pattern
-    return ""
+def _searches(key: str, given: Any) -> list[re.Pattern[str]]:
+    """Patterns to search for. A leading .* finds nothing more, and is very slow on a long line."""
+    patterns = given if isinstance(given, list | tuple) else [given]
+    if given is not None and not all(isinstance(each, str) for each in patterns):
+        raise InputError(f"{key}: expected regular expressions in quotes, not {given!r}.")
+    return [compiled(key, re.sub(r"^\.\*(?=[^?+|])", "", each)) for each in listed(given)]
+
+
+def _first(lines: Iterable[str]) -> str:
+    return next(filter(None, lines), "")
 
 
 def _cannot_start(program: str, number: int) -> str:
@@ -232,13 +303,13 @@ def _cannot_start(program: str, number: int) -> str:
     return f"cannot start {program}: {os.strerror(number)}. {advice.get(number, '')}".strip()
 
 
-def _message(logs: list[str]) -> str:
+def _message(logs: Sequence[Log]) -> str:
     """The end of each log, after any earlier line that sounds like the cause."""
     parts = []
     for name, log in zip(STREAMS, logs, strict=True):
-        lines = [line for line in log[-8000:].split("\n") if line.strip()][-_TAIL:]
-        alarms = [line for line in _ALARM.findall(log[-100_000:]) if line not in lines][:3]
+        lines = [line for line in log.tail[-8000:].split("\n") if line.strip()][-_TAIL:]
+        causes = [line for line in _ALARM.findall(log.tail[-100_000:]) if line not in lines][:3]
         if lines:
-            shown = [*alarms, *(["..."] if alarms else []), *lines]
+            shown = [*causes, *(["..."] if causes else []), *lines]
             parts += [f"{name}:", *(f"  {line.rstrip()[:300]}" for line in shown)]
     return "\n".join(parts)

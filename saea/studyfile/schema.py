@@ -105,6 +105,8 @@ class SimulatorTable(_Table):
     shell: bool = False
     results: Texts = []
     patterns: dict[str, Annotated[PatternTable, _short_for("pattern")]] = {}
+    suffixes: Annotated[Literal["si", "spice"] | None, BeforeValidator(_lower)] = None
+    units: bool = True
     protocol: Annotated[Literal["dakota"] | None, BeforeValidator(_lower)] = None
     parameters: str | None = None
     responses: Texts = []
@@ -113,6 +115,7 @@ class SimulatorTable(_Table):
     ok_exit: Any = None
     fail_if: Texts = []
     retry_if: Texts = []
+    ignore_errors: Any = False
     keep: Annotated[Literal["all", "failed", "none"], BeforeValidator(_lower)] = "all"
 
 

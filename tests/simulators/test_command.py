@@ -101,7 +101,7 @@ def test_files_that_the_command_names_are_found_beside_the_study(command, tmp_pa
         ("kill -SEGV $$", {"ok_exit": "any"}, Cause.ERROR, "crashed (SIGSEGV)"),
         ("kill -KILL $$", {}, Cause.MACHINE, "killed from outside (SIGKILL)"),
         ("sh -c 'kill -KILL $$'; exit $?", {}, Cause.MACHINE, "killed from outside (SIGKILL)"),
-        ("echo it DIVERGED >&2", {"fail_if": "DIVERG"}, Cause.ERROR, "matched: it DIVERGED"),
+        ("echo it DIVERGED >&2", {"fail_if": "DIVERG"}, Cause.LOG, "matched: it DIVERGED"),
         ("echo no licence; exit 1", {"retry_if": "licence"}, Cause.MACHINE, "no licence"),
         ("echo waited for a licence", {"retry_if": "licence"}, None, ""),
         ("ls / > /dev/full", {}, Cause.MACHINE, "the disk is full"),
@@ -115,9 +115,9 @@ def test_what_fails_a_run_whatever_it_printed(run, script, options, cause, reaso
 
 
 def test_a_failure_carries_the_solvers_words(run):
-    outcome = run("echo Fatal: bad card; seq 50; echo F = 1; echo see the log >&2")
+    outcome = run("echo Error: bad card; seq 50; echo F = 1; echo see the log >&2")
     assert outcome.reason == "missing output 'f'. Did you mean 'F'?"
-    assert "Fatal: bad card" in outcome.message and "see the log" in outcome.message
+    assert "Error: bad card" in outcome.message and "see the log" in outcome.message
 
 
 @pytest.mark.parametrize(

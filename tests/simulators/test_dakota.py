@@ -6,7 +6,7 @@ import pytest
 import saea
 from saea.record import Cause
 from saea.simulators import dakota
-from saea.simulators.readers import Unreadable
+from saea.simulators.fields import Unreadable
 
 
 def test_parameters_file_and_how_the_driver_is_called(run, tmp_path):

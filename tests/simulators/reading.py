@@ -1,0 +1,38 @@
+"""Judge a run that left some text, without starting a program."""
+
+import tempfile
+from functools import cache
+from pathlib import Path
+
+import saea
+from saea.simulators.verdict import Rules
+
+
+@cache
+def problem_with(objectives, constraints):
+    return saea.Problem({"x": saea.Real(0, 1)}, dict.fromkeys(objectives, "min"), constraints)
+
+
+def rules_for(objectives, constraints=(), **options):
+    return Rules(problem_with(tuple(objectives), tuple(constraints)), False, **options)
+
+
+def leave(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+
+
+def finish(rules, folder, files, status=0):
+    """The outcome of a run that writes these files."""
+    note = {"program": "solver", "files": rules.note(folder, {"run_id": 7, "x": 0.5})}
+    leave(folder, {"stdout.log": ""} | files)
+    receipt = {"note": note, "status": status, "errno": 0, "ended": "exit", "seconds": 1.0}
+    return rules.judge(receipt, folder)
+
+
+def judged(text, objectives, results=None, **options):
+    """The outcome of a run that prints the text, or writes it to its results file."""
+    rules = rules_for(objectives, results=results, **options)
+    with tempfile.TemporaryDirectory() as folder:
+        return finish(rules, Path(folder), {results or "stdout.log": text})
