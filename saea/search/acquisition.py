@@ -18,6 +18,7 @@ from saea.search.incumbents import Incumbents
 from saea.search.moves import LOCAL, WIDE, Move
 from saea.search.surrogates import Surrogates
 from saea.surrogate.gates import nearest
+from saea.surrogate.transform import LARGEST, ratio
 
 MIN_STD = 1e-6  # of the front's extent; keeps log EHVI finite and smooth
 MIN_LIMIT_STD = 1e-6  # in z; even an exact model keeps this clear of a limit
@@ -30,7 +31,7 @@ BELOW_FLOOR = 0.3  # the share of wide moves that look below a floor, which may 
 WEIGHT_GROWTH, RECENT, MAX_WEIGHT = 1.5, 20, 50.0
 FAIR_MISSES = 10  # of one limit; a search that follows an edge must cross it now and then
 CRASH_PREMIUM = 1  # crashes counted beyond the real ones, since a crash teaches no other model
-_WORST = 1e100  # stands for a computed response that has no value
+_FARTHEST = 1e9  # extents of the front; products of larger means and error bars would overflow
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ class Acquisition:
         wide, feasible = move is WIDE, len(incumbents.front) > 0
         # With nothing feasible, the best chance lies wherever the models know least. So a local
         # move then seeks the least violation instead.
-        self._repairing = move is LOCAL and not feasible
+        self._repairing = move is LOCAL and not feasible and len(incumbents.ranked) > 0
         self.box = incumbents.box(wide, floors=not wide or rng.random() > BELOW_FLOOR)
         # A model can be sure of a region that it has never seen, and then never goes there. So a
         # wide move adds, far from all designs, the error that remote designs have really shown.
@@ -108,8 +109,8 @@ class Acquisition:
         surrogates, stack = self.surrogates, self.surrogates.stack
         mean, variance = surrogates.mean_and_variance(X)
         Y = surrogates.responses_at(X, mean).T
-        Y[np.isnan(Y)] = _WORST
-        z = Y / self._scales
+        Y[np.isnan(Y)] = LARGEST  # a computed response that has no value
+        z = ratio(Y, 0, self._scales)
         std, z_std = np.zeros((2, *Y.shape))  # a computed response has no error
         if stack:
             at, count = surrogates.data.modelled, len(surrogates.gps)
@@ -130,9 +131,8 @@ class Acquisition:
         if self._repairing:
             return np.zeros(posterior.Y.shape[1])
         extent = self.box.extent[:, None]
-        mean = (posterior.Y[: len(extent)] - self.box.ideal[:, None]) / extent
-        std = np.minimum(posterior.std / extent, 1e9) + MIN_STD
-        return self._ehvi.log(np.minimum(np.maximum(mean, -1e9), 1e9), std)
+        mean = ratio(posterior.Y[: len(extent)], self.box.ideal[:, None], extent, _FARTHEST)
+        return self._ehvi.log(mean, ratio(posterior.std, 0, extent, _FARTHEST) + MIN_STD)
 
     def log_feasibility(self, clearance: Array) -> Array:
         """sum_j w_j log P_j, from each limit's clearance: -excess / std."""

@@ -4,7 +4,7 @@ A *response* is a quantity that the search needs: each objective, signed so that
 and then each further quantity that a constraint limits.
 
 X  (n, d)  designs in the unit cube; earlier results may lie outside it
-Y  (n, r)  responses; NaN where unknown
+Y  (n, r)  responses; NaN where unknown, or not to be believed
 """
 
 from collections.abc import Sequence
@@ -21,12 +21,19 @@ from saea.problem.frame import Frame, RunFrame
 from saea.problem.problem import Problem
 from saea.problem.quantities import Quantity
 from saea.problem.variables import Array, Indices, Mask
-from saea.record import Evaluation, Status
+from saea.record import Cause, Evaluation, Status
+from saea.search.offsets import Offsets, stand_in
+from saea.surrogate.gates import MIN_DESIGNS
+from saea.surrogate.transform import LARGEST, ratio
 
 _SAME = 1e-10  # designs closer than this in every coordinate are one design
 _TOO_FAR = 10.0  # box widths; a design further out would squash the box in the models' eyes
-_FLAGS = ("complete", "finished", "crashed", "pending", "allowed")
-_LARGEST = 1e150  # larger outputs count as this, so that their squares exist
+_FLAGS = ("good", "complete", "finished", "crashed", "pending", "allowed", "former")
+# A run that failed for one of these causes ended well, so its other outputs may be believed.
+_PARTIAL = (Cause.MISSING, Cause.INVALID)
+# These say nothing about the design, not even that the simulator fails there.
+_UNINFORMATIVE = (Cause.EXCLUDED, Cause.MACHINE, Cause.SETUP)
+_WILD = 2.0  # ranges of the good runs' values; a failed run's value further from them has diverged
 
 
 class Responses:
@@ -58,7 +65,7 @@ class Responses:
         columns = np.arange(len(self.names)) if which is None else np.flatnonzero(which)
         Y = np.array([self.quantities[j](frame) for j in columns]).reshape(len(columns), frame.n)
         Y = Y.T * self.signs[columns]
-        return np.where(np.isfinite(Y), np.clip(Y, -_LARGEST, _LARGEST), np.nan)
+        return np.where(np.isfinite(Y), np.clip(Y, -LARGEST, LARGEST), np.nan)
 
     def violation(self, Y: Array, scales: Array | None = None) -> Array:
         """Each row's misses of the limits, summed in `scales` or else in standard deviations."""
@@ -66,7 +73,7 @@ class Responses:
         if not len(at):
             return np.zeros(len(Y))
         misses = np.maximum(margin(Y[:, at], self.lower[at], self.upper[at]), 0)
-        return (misses / (spread(Y[:, at]) if scales is None else scales[at])).sum(axis=1)
+        return ratio(misses, 0, spread(Y[:, at]) if scales is None else scales[at]).sum(axis=1)
 
 
 class Archive:
@@ -81,6 +88,8 @@ class Archive:
         self._room = {name: np.empty(0, dtype=bool) for name in _FLAGS}
         self._room |= {"ids": np.empty(0, dtype=int), "X": np.empty((0, self.space.d))}
         self._room["Y"] = np.empty((0, len(self.responses.names)))
+        self._former: list[Evaluation] = []
+        self.offsets = Offsets(problem, [])
         self.update([])
 
     def update(self, evaluations: Sequence[Evaluation]) -> None:
@@ -101,30 +110,54 @@ class Archive:
             for name, values in self._convert(mine[kept:]).items():
                 rows[name][kept:] = values
             for i, key in enumerate(_keys(self.space.as_read(rows["X"][kept:])), kept):
-                self._keys.setdefault(key, i)
+                if not rows["former"][i]:
+                    self._keys.setdefault(key, i)
         self.ids: Indices = rows["ids"]
         self.X: Array = rows["X"]
-        self.Y: Array = rows["Y"]
+        self.Y = _without_diverged(rows["Y"], rows["good"], self.responses.simulated)
         self.complete: Mask = rows["complete"]  # it ran well and gave every response
-        self.finished: Mask = rows["finished"]  # well or not, with all responses or some
+        self.finished: Mask = rows["finished"]  # well or not, and it says something of its design
         self.crashed: Mask = rows["crashed"]  # failed, and not just an old row with gaps
         self.pending: Mask = rows["pending"]
         self.allowed: Mask = rows["allowed"]  # within the bounds and the rules
+        self.former: Mask = rows["former"]  # X holds only its stand-in: see `offsets`
+        former = [mine[i] for i in np.flatnonzero(self.former & self.finished)]
+        if former != self._former:
+            self._former = former
+            self.offsets = Offsets(self.problem, [one.design for one in former])
 
     def _convert(self, new: Sequence[Evaluation]) -> dict[str, Any]:
         frame, status = RunFrame.of(new), np.array([one.status for one in new], dtype=object)
         X, Y = self.space.encode([one.design for one in new]), self.responses.of(frame)
+        former: Mask = np.any(np.isnan(X), axis=1)
+        if former.any():
+            stand_ins = [stand_in(self.problem, one.design) for one in compress(new, former)]
+            X[former] = self.space.encode(stand_ins)
         placed, pending = (np.abs(X - 0.5) <= _TOO_FAR).all(axis=1), status == Status.PENDING
         X[~placed], Y[~placed | pending] = -1, np.nan
-        crashed = placed & (status == Status.FAILED)
+        finished, crashed = placed & ~pending, placed & (status == Status.FAILED)
         for i in np.flatnonzero(crashed).tolist():
-            crashed[i] = not new[i].added or np.isnan(Y[i, self.responses.simulated]).all()
-        allowed = (np.abs(self.space.snap(X) - X) < _SAME).all(axis=1)
+            if new[i].cause not in _PARTIAL:
+                Y[i] = np.nan
+            if new[i].cause in _UNINFORMATIVE:
+                finished[i] = crashed[i] = False
+            elif new[i].added:
+                crashed[i] = np.isnan(Y[i, self.responses.simulated]).all()
+        allowed = ~former & (np.abs(self.space.snap(X) - X) < _SAME).all(axis=1)
         for rule in self.domain.rules:
             allowed &= rule.margin(rule.quantity(frame)) <= 0
-        complete = (status == Status.OK) & ~np.isnan(Y).any(axis=1)
-        flags = complete, placed & ~pending, crashed, placed & pending, allowed
+        good = status == Status.OK
+        complete = good & ~np.isnan(Y).any(axis=1)
+        flags = good, complete, finished, crashed, placed & pending & ~former, allowed, former
         return dict(zip(_FLAGS, flags, strict=True), ids=[one.id for one in new], X=X, Y=Y)
+
+    def offsets_of(self, rows: Indices) -> Array:
+        return self.offsets([self.evaluations[i].design for i in rows])
+
+    @property
+    def tried(self) -> Array:
+        """The rows of X that have been run as they stand, or are running."""
+        return self.X[~self.former]
 
     def untried(self, X: Array, besides: Array | None = None) -> Array:
         """The rows of X that are not in the archive, in `besides`, or further up in X."""
@@ -148,6 +181,22 @@ class Archive:
         violation = self.responses.violation(self.Y[rows])
         order = best_first(self.Y[rows, : self.responses.m], violation)
         return rows[order], violation[order]
+
+
+def _without_diverged(Y: Array, good: Mask, simulated: Mask) -> Array:
+    """Y, less the failed runs that have a value far from those of all `good` runs."""
+    failed = np.flatnonzero(~good)
+    failed = failed[~np.isnan(Y[failed][:, simulated]).all(axis=1)]
+    if not len(failed):
+        return Y
+    believed = Y.copy()
+    for y in Y.T[simulated]:
+        usual = y[good & ~np.isnan(y)]
+        if len(usual) >= MIN_DESIGNS:
+            reach = _WILD * np.ptp(usual)
+            wild = (y[failed] < usual.min() - reach) | (y[failed] > usual.max() + reach)
+            believed[failed[wild]] = np.nan
+    return believed
 
 
 def _keys(X: Array) -> list[bytes]:

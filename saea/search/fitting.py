@@ -44,14 +44,25 @@ def training_rows(archive: Archive, ranked: Indices, most: int) -> Indices:
     return np.sort(wanted[firsts[:most]])
 
 
+def outdated(archive: Archive, state: ModelState) -> bool:
+    """Whether the hyperparameters rest on a result since retracted, or are for other inputs."""
+    standing = set(archive.ids[archive.complete].tolist())
+    return state.offsets != archive.offsets.width or not standing.issuperset(state.tuned_on)
+
+
 def tuning_is_due(archive: Archive, state: ModelState) -> bool:
     lasts = max(state.tuned_at * min(state.tuned_at / RETUNE, MAX_GROWTH), 2)
-    return not state.tuned_at <= archive.finished.sum() < state.tuned_at + lasts
+    recent = state.tuned_at <= archive.finished.sum() < state.tuned_at + lasts
+    return not recent or outdated(archive, state)
 
 
 def retune(data: TrainingSet, rows: Indices, state: ModelState) -> None:
     """Tune the hyperparameters in `state` on `rows`, which are some of the training set's."""
-    state.tuned_at = int(data.archive.finished.sum())
+    archive = data.archive
+    if outdated(archive, state):
+        state.hyperparameters, state.crash, state.restarted_at = [], None, 0
+    state.tuned_at, state.offsets = int(archive.finished.sum()), archive.offsets.width
+    state.tuned_on = archive.ids[rows[archive.complete[rows]]].tolist()
     afresh = not state.restarted_at <= state.tuned_at < RESTART * state.restarted_at
     if afresh:
         state.restarted_at = state.tuned_at

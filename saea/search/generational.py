@@ -107,7 +107,8 @@ class Generations:
             self.gates.validation_refusals += len(X)
             self._queue(X, Origin.VALIDATION_GATE)
             return
-        near = self.gates.near(features(X), features(archive.X[archive.complete]), archive.space.d)
+        known = archive.X[archive.complete & ~archive.former]
+        near = self.gates.near(features(X), features(known), archive.space.d)
         state.predicted = np.vstack([state.predicted, X[near]])
         self._queue(X[~near], Origin.DISTANCE_GATE)
 
@@ -126,7 +127,7 @@ class Generations:
             fitting.retune(data, tuning_rows, state.models)
         surrogates = fitting.fit(data, state.models)
         held_out, errors = np.setdiff1d(rows, fitted), np.zeros_like(surrogates.errors)
-        predicted = surrogates.mean(archive.X[held_out])
+        predicted = surrogates.mean(archive.X[held_out], archive.offsets_of(held_out))
         for j, gp, z in zip(data.modelled, surrogates.gps, predicted, strict=True):
             errors[j] = validation_error(gp.transform.forward(archive.Y[held_out, j]), z)
         state.fitted, state.errors = archive.ids[fitted], errors
@@ -136,6 +137,8 @@ class Generations:
     def _models(self) -> Surrogates | None:
         """The models of the last refit, built again after a restart."""
         archive, state = self.archive, self.state
+        if fitting.outdated(archive, state.models):
+            return None
         if self._surrogates is None and state.fitted is not None:
             data = TrainingSet(archive, np.flatnonzero(np.isin(archive.ids, state.fitted)))
             if data.enough:

@@ -8,6 +8,7 @@ from saea.problem.assessment import nondominated, spread
 from saea.problem.variables import Array, Indices, Mask
 from saea.search.archive import Archive
 from saea.search.ehvi import EHVI, ehvi_over
+from saea.surrogate.transform import ratio
 
 ELITE = 3  # designs that the search starts from, at least
 MARGIN = 0.25  # of the front's extent, from its worst values to the reference; less stunts its ends
@@ -38,7 +39,7 @@ class ReferenceBox:
     floor: Array
 
     def scaled(self, F: Array) -> Array:
-        return (F - self.ideal) / self.extent
+        return ratio(F, self.ideal, self.extent)
 
     def ehvi(self, fantasies: Array, rng: np.random.Generator) -> EHVI:
         """Over the front and `fantasies`, the objectives believed of pending designs."""

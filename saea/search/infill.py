@@ -72,7 +72,7 @@ def maximise(acquisition: Acquisition, seeds: Array, radius: float, rng: Generat
     """
     archive, space = acquisition.archive, acquisition.archive.space
     elite = acquisition.incumbents.elite
-    tried = space.features(np.vstack([archive.X, acquisition.chosen]))
+    tried = space.features(np.vstack([archive.tried, acquisition.chosen]))
     fine = ~space.unordered & ((space.levels == 0) | (space.levels >= FINE))
 
     def within_radius(new: Array) -> Array:
@@ -85,7 +85,8 @@ def maximise(acquisition: Acquisition, seeds: Array, radius: float, rng: Generat
 
     def valued(new: Array) -> tuple[Array, Array]:
         new = archive.domain.allowed(new)
-        new = new[nearest(space.features(new), tried)[1] > APART]
+        if len(tried):
+            new = new[nearest(space.features(new), tried)[1] > APART]
         return new, acquisition(new) if len(new) else np.empty(0)
 
     def merged(X: Array, values: Array, new: Array) -> tuple[Array, Array]:

@@ -6,18 +6,37 @@ from dataclasses import dataclass
 import numpy as np
 
 from saea.errors import InputError
+from saea.problem.frame import RunFrame
 from saea.problem.problem import Problem
 from saea.problem.variables import Array, Mask
 from saea.record import Design, Evaluation
 from saea.search.archive import Archive
 from saea.search.fitting import fit_to_archive
+from saea.search.offsets import stand_in
 from saea.search.optimiser import one_thread
 from saea.search.settings import Settings
 from saea.search.state import ModelState
 from saea.surrogate.gates import MIN_DESIGNS
+from saea.surrogate.gp import GaussianProcess
 
 _Z_95 = 1.96
+_OVERFIT = 7.0  # doubles the error bars at 50 designs; experiments/coverage.py measures the result
+_BEYOND = 0.1  # box widths: how far outside the bounds and all runs a design is still predicted
 _SHUFFLED = 200  # designs on which a variable's influence is measured
+
+
+def widening(gp: GaussianProcess) -> float:
+    """The factor by which a model's real errors exceed its error bars:
+
+        (1 + overfit / sqrt(n)) max(1, rms of (leave-one-out error / its error bar))
+
+    The mean is over the designs that the model knows least, as a new design will be one of those.
+    Even these errors flatter it, because its hyperparameters have seen all n designs: hence the
+    first factor.
+    """
+    errors, variances = gp.remote_errors()
+    surprise = np.sqrt(np.mean(errors**2 / variances))
+    return float((1 + _OVERFIT / np.sqrt(len(gp.z))) * max(surprise, 1))
 
 
 @dataclass(frozen=True)
@@ -25,7 +44,7 @@ class Prediction:
     """A row per design and a column per response, in the user's signs and units."""
 
     mean: Array
-    low: Array  # a measurement falls between low and high 95 % of the time, if the model is right
+    low: Array  # a measurement falls between low and high about 95 % of the time
     high: Array
     near: Mask  # the distance gate, per design
     valid: Mask  # the validation gate, per response
@@ -52,18 +71,34 @@ class Predictor:
 
     def predict(self, designs: Sequence[Design]) -> Prediction:
         archive, surrogates, space = self._archive, self._surrogates, self._archive.space
-        X = space.encode(designs)
-        for design, covered in zip(designs, surrogates.data.covers(X), strict=True):
-            if not covered:
+        X = space.encode([stand_in(archive.problem, design) for design in designs])
+        offsets = archive.offsets(designs)
+        U = surrogates.data.unclipped(X, offsets)
+        for design, u in zip(designs, U, strict=True):
+            if not (archive.offsets.express(design) and (np.abs(u - 0.5) <= 0.5 + _BEYOND).all()):
                 raise InputError(f"cannot predict a design where {archive.problem.allows(design)}")
         with one_thread():
-            mean, variance = surrogates.mean_and_variance(X)
-        bar = _Z_95 * np.sqrt(variance + (surrogates.stack.noise if surrogates.stack else 0))
-        Y = np.array([surrogates.responses_at(X, z) for z in (mean, mean - bar, mean + bar)])
+            mean, bar = self._interval(U)
+        frame = RunFrame(designs, [{}] * len(designs))
+        Y = np.array([surrogates.responses_at(X, z, frame) for z in (mean, mean - bar, mean + bar)])
         middle, *ends = Y * archive.responses.signs
-        near = surrogates.data.near(X, self._gates)
+        near = surrogates.data.near(X, self._gates, offsets)
         low, high = np.sort(ends, axis=0)
         return Prediction(middle, low, high, near, self._gates.valid(self.errors))
+
+    def _interval(self, U: Array) -> tuple[Array, Array]:
+        """The middle of each model's interval for z, and half its width."""
+        surrogates, edge = self._surrogates, np.clip(U, 0, 1)
+        mean, variance = surrogates.at_inputs(edge)
+        bar = np.zeros_like(mean)
+        for i, gp in enumerate(surrogates.gps):
+            bar[i] = _Z_95 * np.sqrt(widening(gp) ** 2 * variance[i] + gp.cov.noise)
+        # The models end at their box. Beyond it, go on as they come up to it, give or take as much.
+        outside = (edge != U).any(axis=1)
+        step = mean[:, outside] - surrogates.at_inputs((2 * edge - U)[outside])[0]
+        mean[:, outside] += step
+        bar[:, outside] += np.abs(step)
+        return mean, bar
 
     def held_out(self) -> dict[str, tuple[Array, Array]]:
         """For each modelled response, the true values and what the other evaluations predict."""
@@ -80,12 +115,13 @@ class Predictor:
         It is the mean squared change of the prediction when that variable alone is shuffled.
         """
         surrogates, rng = self._surrogates, np.random.default_rng(0)
-        X = self._archive.X[rng.choice(surrogates.data.rows, _SHUFFLED)]
+        rows = rng.choice(surrogates.data.rows, _SHUFFLED)
+        X, offsets = self._archive.X[rows], self._archive.offsets_of(rows)
         changes = []
         with one_thread():
-            before = surrogates.mean(X)
+            before = surrogates.mean(X, offsets)
             for column in np.eye(X.shape[1], dtype=bool):
-                after = surrogates.mean(np.where(column, rng.permutation(X), X))
+                after = surrogates.mean(np.where(column, rng.permutation(X), X), offsets)
                 changes.append(((after - before) ** 2).mean(axis=1))
         shares = np.transpose(changes / (np.sum(changes, axis=0) + 1e-300)).tolist()
         return {

@@ -27,7 +27,7 @@ def fill_up(archive: Archive, X: Array, n: int, rng: Generator, besides: Array) 
         pool = rng.permutation(archive.untried(everything, taken))[: _POOL + 2 * wanted]
     if wanted > _POOL or wanted >= len(pool):
         return np.vstack([X, pool[:wanted]])
-    points, known = map(archive.space.features, (pool, np.vstack([archive.X, taken])))
+    points, known = map(archive.space.features, (pool, np.vstack([archive.tried, taken])))
     distance = nearest(points, known)[1] if len(known) else np.full(len(pool), np.inf)
     picks = []
     for _ in range(wanted):

@@ -35,6 +35,8 @@ class ModelState:
     errors: list[float] = field(default_factory=list)  # leave-one-out, of the last fit
     tuned_at: int = 0  # how many evaluations were finished then
     restarted_at: int = 0  # the same, for the last tuning that started afresh
+    tuned_on: list[int] = field(default_factory=list)  # the ids of the full results that it saw
+    offsets: int = 0  # how many further inputs the models had then
     crash: Hyperparameters | None = None  # of the crash model
     sites: Array = field(default_factory=lambda: np.empty((0, 2)))  # of that model
     site_ids: list[int] = field(default_factory=list)  # the evaluation's id; -1 - id if it crashed

@@ -5,29 +5,33 @@ from functools import cached_property
 
 import numpy as np
 
+from saea.problem.frame import Frame
 from saea.problem.variables import Array, Indices, Mask
 from saea.record import Refit
 from saea.search.archive import Archive
-from saea.surrogate.gates import MIN_DESIGNS, Gates, validation_error
+from saea.surrogate.gates import MIN_DESIGNS, Gates
 from saea.surrogate.gp import GaussianProcess, GPStack
 
 NOISY = 2e-3  # of the variance; less is the fit's own slack, and the measurements are left alone
 MAX_FANTASIES = 100  # pending designs that shrink the error bars; each joins the fits
-_REMOTE = 10  # designs; about as many as a start has, which lie far from all later ones
 
 
 class TrainingSet:
     """Some `rows` of the archive. Their inputs U lie in a unit box, which holds the bounds and
-    also the earlier results outside them."""
+    also the earlier results outside them.
+
+    Wherever a method takes `offsets`, None stands for those of the designs that can be run now.
+    """
 
     def __init__(self, archive: Archive, rows: Indices) -> None:
         self.archive, self.rows = archive, rows
         self.modelled: list[int] = np.flatnonzero(archive.responses.simulated).tolist()
-        features = archive.space.features(archive.X[rows])
+        self.offsets = archive.offsets
+        features = self._features(archive.X[rows], archive.offsets_of(rows))
         self._corner = features.min(axis=0, initial=0)
         self._width = features.max(axis=0, initial=1) - self._corner
         self._complete = features[archive.complete[rows]]
-        self.U, self.Y = self._in_box(archive.X[rows]), archive.Y[rows]
+        self.U, self.Y = (features - self._corner) / self._width, archive.Y[rows]
         self.known = ~np.isnan(self.Y.T)  # for each response, which rows gave it
 
     @property
@@ -36,21 +40,25 @@ class TrainingSet:
         sizes = [len(self.rows), *self.known[self.modelled].sum(axis=1)]
         return bool(self.archive.space.d and min(sizes) >= MIN_DESIGNS)
 
-    def inputs(self, X: Array) -> Array:
-        return np.minimum(np.maximum(self._in_box(X), 0), 1)
+    def inputs(self, X: Array, offsets: Array | None = None) -> Array:
+        """U, held within the box."""
+        return np.minimum(np.maximum(self.unclipped(X, offsets), 0), 1)
 
-    def covers(self, X: Array) -> Mask:
-        """Which designs lie in the box."""
-        inside = np.abs(self._in_box(X) - 0.5) <= 0.5 + 1e-9
-        return np.all(inside, axis=1) & ~np.any(np.isnan(X), axis=1)
+    def unclipped(self, X: Array, offsets: Array | None = None) -> Array:
+        return (self._features(X, offsets) - self._corner) / self._width
 
-    def _in_box(self, X: Array) -> Array:
-        return (self.archive.space.features(X) - self._corner) / self._width
+    def _features(self, X: Array, offsets: Array | None) -> Array:
+        features = self.archive.space.features(X)
+        if not self.offsets.width:
+            return features
+        if offsets is None:
+            offsets = np.tile(self.offsets.current, (len(X), 1))
+        return np.hstack([features, offsets])
 
-    def near(self, X: Array, gates: Gates) -> Mask:
+    def near(self, X: Array, gates: Gates, offsets: Array | None = None) -> Mask:
         """The distance gate, against the rows that gave every response."""
-        space = self.archive.space
-        return gates.near(space.features(X), self._complete, space.d)
+        d = self.archive.space.d + self.offsets.variables
+        return gates.near(self._features(X, offsets), self._complete, d)
 
 
 @dataclass(frozen=True)
@@ -84,33 +92,32 @@ class Surrogates:
         """Y."""
         return self.responses_at(X, self.mean(X))
 
-    def mean(self, X: Array) -> Array:
-        return self.mean_and_variance(X, with_variance=False)[0]
+    def mean(self, X: Array, offsets: Array | None = None) -> Array:
+        return self.at_inputs(self.data.inputs(X, offsets), with_variance=False)[0]
 
-    def mean_and_variance(self, X: Array, with_variance: bool = True) -> Array:
+    def mean_and_variance(self, X: Array) -> Array:
+        return self.at_inputs(self.data.inputs(X))
+
+    def at_inputs(self, U: Array, with_variance: bool = True) -> Array:
+        """The mean of z and, if asked for, its variance without noise."""
         if not self.stack:
-            return np.empty((2, 0, len(X)))
-        return self.stack.predict(self.data.inputs(X), with_variance)
+            return np.empty((2, 0, len(U)))
+        return self.stack.predict(U, with_variance)
 
-    def responses_at(self, X: Array, z: Array) -> Array:
-        """Y, from the models' values `z` at X."""
+    def responses_at(self, X: Array, z: Array, frame: Frame | None = None) -> Array:
+        """Y, from the models' values `z` at X. `frame` has the designs, if X only comes near."""
         archive, modelled = self.data.archive, self.data.modelled
         Y = np.empty((len(X), len(archive.responses.names)))
         if self.stack:
             Y[:, modelled] = self.stack.transform.inverse(z)[: len(modelled)].T
         if len(modelled) < Y.shape[1]:
             computed = ~archive.responses.simulated
-            Y[:, computed] = archive.responses.of(archive.domain.frame(X), computed)
+            Y[:, computed] = archive.responses.of(frame or archive.domain.frame(X), computed)
         return Y
 
     def remote_errors(self) -> Array:
         """Each model's mean squared leave-one-out error, in z, on the designs it knows least."""
-        errors = []
-        for gp in self.gps:
-            mean, variance = gp.leave_one_out()
-            remote = np.argsort(variance)[-_REMOTE:]
-            errors.append(validation_error(gp.z[remote], mean[remote]))
-        return np.array(errors)
+        return np.array([np.mean(gp.remote_errors()[0] ** 2) for gp in self.gps])
 
     def smoothed(self) -> Array:
         """The archive's Y with the noise taken out, as far as the models see any."""

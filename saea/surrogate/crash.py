@@ -1,6 +1,6 @@
 """Where the simulator fails: a Gaussian process classifier, whose latent value is above zero there.
 
-Only its sign is ever seen. Expectation propagation (Rasmussen and Williams, 2006, section 3.6)
+Only its sign is ever seen. Expectation propagation (Rasmussen and Williams, 2006)
 replaces each sign by a *site*: a value and a variance, to which an ordinary model is fitted. Sites
 are (precision, precision times value), a row per design.
 """

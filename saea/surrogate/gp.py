@@ -20,6 +20,7 @@ from saea.surrogate.transform import Transform
 from saea.surrogate.tuning import Hyperparameters, inverse_factor
 
 _BLOCK = 30_000  # kernel values computed at once; more fall out of the processor's cache
+_REMOTE = 10  # designs; about as many as a start has, which lie far from all later ones
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,12 @@ class GaussianProcess:
         variance = 1 / np.vecdot(self.factor.T, self.factor.T)
         return self.z - self.alpha * variance, variance
 
+    def remote_errors(self) -> tuple[Array, Array]:
+        """The leave-one-out errors in z, and their variances, where the model knows least."""
+        mean, variance = self.leave_one_out()
+        remote = np.argsort(variance)[-_REMOTE:]
+        return (self.z - mean)[remote], variance[remote]
+
     def smoothed(self) -> Array:
         """The posterior mean at the model's own designs, as values of y."""
         return self.transform.inverse(self.z - self.alpha * self.cov.noise)
@@ -65,7 +72,7 @@ class GaussianProcess:
 class GPStack:
     """Several models, stacked so that a prediction by all costs few NumPy calls.
 
-    Results have a row per model. GPStack with fewer designs are padded with zeros.
+    Results have a row per model. Models with fewer designs are padded with zeros.
     """
 
     def __init__(self, models: Sequence[GaussianProcess]) -> None:

@@ -3,7 +3,7 @@
     k(u, u') = radial (1 + r + r^2 / 3) e^-r + sum_ki tail_ki T_k(w_i) T_k(w'_i) + 1
 
 The first term is the Matérn 5/2 radial basis function of r = |Z - Z'| (Rasmussen and Williams,
-2006, eq. 4.17). The second is a polynomial tail, and the last an unknown constant.
+2006). The second is a polynomial tail, and the last an unknown constant.
 
 n, d   designs and variables
 U      (n, d)     inputs in [0, 1]

@@ -13,6 +13,9 @@ from saea.problem.variables import Array
 _LINEAR_UNIT = 8  # interquartile ranges: within this, asinh is nearly straight
 _REACH = 1.5  # e-folds beyond the values seen; further out, an exponential would run away
 _HUGE = 1e150  # squares of larger values overflow
+LARGEST = 1e303  # larger responses count as this, which leaves room for their sums and units
+_FIRST = 10  # values; about as many as a start has
+_RESOLUTION = 1e-6  # of the usual gap between two values; a smaller difference is rounding
 
 
 class Transform(NamedTuple):
@@ -38,24 +41,44 @@ class Transform(NamedTuple):
     def inverse(self, z: Array) -> Array:
         bent = z * self.deviation + self.mean
         held = np.minimum(np.maximum(bent, self.lowest), self.highest)
-        return self.anchor + self.unit * (np.sinh(held) + np.cosh(held) * (bent - held))
+        with np.errstate(over="ignore"):
+            y = self.anchor + self.unit * (np.sinh(held) + np.cosh(held) * (bent - held))
+        return np.minimum(np.maximum(y, -LARGEST), LARGEST)
 
 
-def ratio(y: Array, anchor: float | Array, unit: float | Array) -> Array:
-    return np.minimum(np.maximum((y - anchor) / unit, -_HUGE), _HUGE)
+def ratio(y: Array, anchor: float | Array, unit: float | Array, most: float = _HUGE) -> Array:
+    """(y - anchor) / unit, held between -most and most."""
+    with np.errstate(over="ignore"):
+        return np.minimum(np.maximum((y - anchor) / unit, -most), most)
+
+
+def usual_gap(y: Array) -> float:
+    """A small but real difference between two values of a response, in the order of their runs.
+
+    A search crowds its designs where the values are best, often on a bound, until most values
+    differ by rounding alone. So only the first values say what a real difference is.
+    """
+    gaps = np.sort(np.diff(np.sort(y[:_FIRST])))
+    return float(gaps[len(gaps) // 4])
+
+
+def resolution(y: Array) -> float:
+    return _RESOLUTION * usual_gap(y)
 
 
 def linear_start(y: Array) -> tuple[float, float]:
     """The anchor and unit that leave all but wild outliers as they are."""
     low, middle, high = np.quantile(y, [0.25, 0.5, 0.75])
-    return middle, _LINEAR_UNIT * (high - low or np.ptp(y) or abs(middle) or 1.0)
+    return middle, _LINEAR_UNIT * max(high - low or np.ptp(y) or abs(middle) or 1.0, usual_gap(y))
 
 
 def log_start(y: Array) -> tuple[float, float]:
     """The anchor and unit of a logarithm that pulls in the longer tail."""
     side = 1.0 if y.mean() >= np.median(y) else -1.0
     lowest = (side * y).min()
-    room = 0.3 * (np.median(side * y) - lowest) or 0.03 * np.ptp(y)
+    room = 0.3 * (np.median(side * y) - lowest)
+    if room <= resolution(y):
+        room = 0.03 * np.ptp(y)
     if 0 < lowest < room and (side * y < 1e-9 * room).sum() < max(2, len(y) // 10):
         room = lowest  # the plain logarithm
     return side * (lowest - room), max(room / 3, np.ptp(y) / _HUGE)

@@ -18,12 +18,13 @@ from scipy.optimize import minimize
 from saea.problem.variables import Array
 from saea.surrogate import kernel
 from saea.surrogate.kernel import BEND, SHIFT, Basis, Covariance
-from saea.surrogate.transform import Transform, linear_start, log_start, ratio
+from saea.surrogate.transform import Transform, linear_start, log_start, ratio, resolution
 
 WARM_STEPS = 8  # the optimum moves little between two retunings
 COLD_STEPS = 25
 NOISY_START = -4.0  # a descent that starts exact takes noise for fine detail, and never recovers
 LOG_PENALTY = 2.0  # in log probability: a logarithm must earn its place
+_STRAIGHT = 8  # ranges of the values: a unit at which the transform bends none of them
 
 
 @dataclass(frozen=True)
@@ -68,9 +69,11 @@ class MarginalLikelihood:
         self.y = ratio(y, start.anchor, start.unit)
         # Stretching the scale at a value that repeats, such as a floor, would pay without limit.
         order = np.argsort(y)
-        close = np.diff(y[order]) <= 1e-9 * np.abs(y[order[1:]] - np.median(y))
+        close = np.diff(y[order]) <= 1e-9 * np.abs(y[order[1:]] - np.median(y)) + resolution(y)
         self.distinct = np.empty(len(y))
         self.distinct[order] = ~(np.append(close, False) | np.append(False, close))
+        # The constant that makes the losses of two starts comparable. It is left out of the
+        # descent, whose stopping rule would otherwise depend on the user's units.
         self.offset = start.penalty + self.distinct.sum() * np.log(start.unit)
 
     def __call__(self, theta: Array) -> tuple[float, Array]:
@@ -90,7 +93,7 @@ class MarginalLikelihood:
         centre, width = kernel.prior(self.U.shape[1])[:2]
         departure = (theta - centre) / width
         root = np.sqrt(1 + departure * departure)  # the prior has exponential tails
-        value += root.sum() - np.log(factor.diagonal()).sum() + self.offset
+        value += root.sum() - np.log(factor.diagonal()).sum()
         return value, gradient + departure / (root * width)
 
     def _transformed(self, theta: Array, inverse: Array, gradient: Array) -> tuple[float, Array]:
@@ -156,7 +159,7 @@ def improve(
     options = {"maxiter": steps, "maxfun": steps + 5, "ftol": 1e-6, "maxls": 6}
     found = minimize(scaled, start.theta / width, jac=True, method="L-BFGS-B", options=options)
     theta = np.clip(found.x * width, lowest, highest)
-    return found.fun, Hyperparameters(theta, start.anchor, start.unit, start.penalty)
+    return found.fun + loss.offset, Hyperparameters(theta, start.anchor, start.unit, start.penalty)
 
 
 def polynomial(U: Array, y: Array) -> Hyperparameters | None:
@@ -169,7 +172,7 @@ def polynomial(U: Array, y: Array) -> Hyperparameters | None:
     for degree in (1, 2):
         terms = np.hstack([np.ones((n, 1)), U, U * U])[:, : 1 + degree * d]
         if n > terms.shape[1] + 1 and np.abs(terms @ np.linalg.lstsq(terms, z)[0] - z).max() < 1e-9:
-            found = Hyperparameters.prior(d, *linear_start(y))
+            found = Hyperparameters.prior(d, y[0], _STRAIGHT * np.ptp(y))
             unused = [kernel.RADIAL, kernel.HIGHER, kernel.NOISE, BEND]
             if degree == 1:
                 unused.append(kernel.SQUARE)

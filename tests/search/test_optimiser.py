@@ -8,7 +8,7 @@ import pytest
 
 from saea import Binary, Choice, InputError, Integer, Objective, Problem, Real, Settings
 from saea.problem.assessment import assess
-from saea.record import Evaluation
+from saea.record import Cause, Evaluation
 from saea.search.archive import Archive
 from saea.search.optimiser import Optimiser
 from saea.search.prediction import Predictor
@@ -258,9 +258,10 @@ def test_predictions_come_in_the_users_signs_with_their_gates():
 
 @pytest.mark.parametrize(("status", "added"), [("ok", False), ("failed", True)])
 def test_old_runs_that_lack_an_output_inform_the_other_models_and_are_no_crashes(status, added):
+    cause = Cause.MISSING if status == "failed" else None
     runs, _ = run(bowl, problem := Problem(BOX, TWO), 20, "nsga2", population=20)
     runs[4:] = [
-        replace(one, outputs={"f": one.outputs["f"]}, status=status, added=added)
+        replace(one, outputs={"f": one.outputs["f"]}, status=status, added=added, cause=cause)
         for one in runs[4:]
     ]
     held_out = Predictor(problem, runs).held_out()
