@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+import saea
 from experiments.suite.peers import PEERS
 from experiments.suite.recorder import Recorder
 from problems.benchmarks.catalogue import load
-from problems.benchmarks.simulation import Categories, Range
+from problems.benchmarks.simulation import Categories, Range, Simulation
 from saea.benchmark import Benchmark
 from saea.benchmark.cache import RunCache, code_hash
 
@@ -64,8 +65,8 @@ class RunLog:
     seconds: float  # the method's own CPU time
 
 
-def _saea(method: Method, recorder: Recorder, seed: int) -> None:
-    import saea
+def saea_problem(simulation: Simulation) -> tuple[saea.Problem, list[str]]:
+    """The case in saea's terms, and the names of the outputs in the order of its rows."""
 
     def variable(kind: Range | Categories) -> Any:
         if isinstance(kind, Categories):
@@ -74,14 +75,19 @@ def _saea(method: Method, recorder: Recorder, seed: int) -> None:
             return saea.Integer(kind.low, kind.high)
         return saea.Real(kind.low, kind.high, step=kind.step)
 
-    simulation = recorder.simulation
     variables = {f"x{i}": variable(kind) for i, kind in enumerate(simulation.variables, 1)}
     f = [f"f{i + 1}" for i in range(simulation.n_obj)]
     g = [f"g{i + 1}" for i in range(simulation.n_constr)]
     problem = saea.Problem(variables, dict.fromkeys(f, "min"), [f"{name} <= 0" for name in g])
+    return problem, f + g
+
+
+def _saea(method: Method, recorder: Recorder, seed: int) -> None:
+    problem, outputs = saea_problem(recorder.simulation)
 
     def simulate(design: dict[str, Any]) -> dict[str, float]:
-        return dict(zip(f + g, recorder([design[x] for x in variables]).tolist(), strict=True))
+        row = recorder([design[x] for x in problem.variables])
+        return dict(zip(outputs, row.tolist(), strict=True))
 
     how = {"budget": method.budget, "seed": seed, "method": method.name}
     if method.in_flight == 1:
