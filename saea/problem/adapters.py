@@ -1,8 +1,10 @@
 """Functions of arrays and pymoo problems, as named problems and their simulators."""
 
+import math
 import sys
 from collections.abc import Callable, Sequence
 from itertools import repeat
+from numbers import Integral
 from operator import itemgetter
 from typing import Any
 
@@ -33,7 +35,29 @@ def _problem(variables: dict[str, Variable], n_obj: Any, n_ieq: Any, n_eq: int =
     return Problem(variables, dict.fromkeys(outputs("f", n_obj), "min"), constraints)
 
 
-def _box(bounds: Any, kind: type[Real] = Real) -> dict[str, Variable]:
+def _between(low: Any, high: Any, kind: type[Variable]) -> Variable:
+    if kind is Binary:
+        return Binary()
+    real = Real(low, high)
+    return Integer(math.ceil(real.low), math.floor(real.high)) if kind is Integer else real
+
+
+def _kind(vtype: Any) -> type[Variable]:
+    """What pymoo's `vtype` stands for. It may be a Python type, or a NumPy type in any spelling."""
+    scalar = getattr(vtype, "vtype", vtype)  # pymoo's own classes of variables name theirs
+    try:
+        scalar = scalar if isinstance(scalar, type) else np.dtype(scalar).type
+    except (TypeError, ValueError):
+        raise InputError(
+            f"vtype must be a type such as float, int or bool, got {vtype!r}. For variables of "
+            "several types, give the pymoo problem `vars`"
+        ) from None
+    if issubclass(scalar, bool | np.bool_):
+        return Binary
+    return Integer if issubclass(scalar, Integral) else Real
+
+
+def _box(bounds: Any, kind: type[Variable] = Real) -> dict[str, Variable]:
     try:
         pairs = np.array(bounds, dtype=float)
     except (TypeError, ValueError):
@@ -44,7 +68,7 @@ def _box(bounds: Any, kind: type[Real] = Real) -> dict[str, Variable]:
     variables: dict[str, Variable] = {}
     for name, (low, high) in zip(_numbered("x", len(pairs)), pairs.tolist(), strict=True):
         try:
-            variables[name] = kind(low, high)
+            variables[name] = _between(low, high, kind)
         except InputError as error:
             raise InputError(f"bounds of {name}: {error}") from None
     return variables
@@ -83,6 +107,8 @@ class PymooSimulator:
         self._outputs = problem.outputs
         self._names = list(problem.variables)
         self._objects = objects
+        sizes = {"F": wrapped.n_obj, "G": wrapped.n_ieq_constr, "H": wrapped.n_eq_constr}
+        self._keys = [key for key, size in sizes.items() if size]
         self._mixed = bool(getattr(wrapped, "vars", None))
         self.many = None if wrapped.elementwise or self._mixed else self._evaluate
 
@@ -94,8 +120,10 @@ class PymooSimulator:
             X = np.array([self._with_objects(design) for design in designs], dtype=object)
         else:
             X = np.array(list(map(itemgetter(*self._names), designs))).reshape(len(designs), -1)
+        # All three are asked for, since a wrapper may fold G and H into F and then drop them.
         out = self.wrapped.evaluate(X, return_values_of=["F", "G", "H"], return_as_dictionary=True)
-        rows = np.hstack([np.reshape(out[key], (len(X), -1)) for key in "FGH"]).astype(float)
+        parts = [np.reshape(out[key], (len(X), -1)) for key in self._keys]
+        rows = np.hstack(parts).astype(float)
         return list(map(dict, map(zip, repeat(self._outputs), rows.tolist())))
 
     def _with_objects(self, design: Design) -> Design:
@@ -121,21 +149,19 @@ def from_pymoo(source: Any) -> tuple[PymooSimulator, Problem]:
         from pymoo.core import variable as kinds
 
         for name, one in source.vars.items():
-            if isinstance(one, kinds.Binary):
-                variables[name] = Binary()
-            elif not isinstance(one, kinds.Choice):
-                variables[name] = (Integer if isinstance(one, kinds.Integer) else Real)(*one.bounds)
+            if not isinstance(one, kinds.Choice):
+                variables[name] = _between(one.lb, one.ub, _kind(one))
             elif all(isinstance(x, str | int | float | np.generic | None) for x in one.options):
                 variables[name] = Choice(one.options)
             else:
                 objects[name] = {f"option {i + 1}": x for i, x in enumerate(one.options)}
                 variables[name] = Choice(objects[name])
-    elif source.vtype is bool:
+    elif _kind(source.vtype) is Binary:
         check_size(source.n_var, "variables", 1, MAX_VARIABLES)
         variables = {name: Binary() for name in _numbered("x", source.n_var)}
     elif source.xl is None or source.xu is None:
         raise InputError("this pymoo problem has no bounds; set its xl and xu")
     else:
-        variables = _box(np.c_[source.xl, source.xu], Integer if source.vtype is int else Real)
+        variables = _box(np.c_[source.xl, source.xu], _kind(source.vtype))
     problem = _problem(variables, source.n_obj, source.n_ieq_constr, source.n_eq_constr)
     return PymooSimulator(source, problem, objects), problem
