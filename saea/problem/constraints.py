@@ -12,10 +12,10 @@ from saea.checks import finite
 from saea.errors import InputError
 from saea.problem.frame import CandidateFrame
 from saea.problem.quantities import Expression, Quantity, is_condition, text_of
-from saea.problem.syntax import names_in, parse
+from saea.problem.syntax import names_in, nodes, operands, parse
 from saea.problem.variables import Array, Choice, Variable
 
-_TOLERANCE = re.compile(r"(.*=.*?)(?:\+-|\+/-|±)\s*([\d.]+(?:[eE][-+]?\d+)?)\s*", re.DOTALL)
+_TOLERANCE = re.compile(r"(?=.*=)(.*)(?:\+-|\+/-|±)\s*([\d.]+(?:[eE][-+]?\d+)?)\s*", re.DOTALL)
 _MIRROR = {ast.Lt: ast.Gt, ast.LtE: ast.GtE, ast.Gt: ast.Lt, ast.GtE: ast.LtE, ast.Eq: ast.Eq}
 
 
@@ -57,32 +57,38 @@ def read_constraint(
 
 def check_types(tree: ast.expr, text: str, variables: Mapping[str, Variable]) -> None:
     """Refuse arithmetic on text, and tests for an option that does not exist."""
-    if isinstance(tree, ast.Compare) and isinstance(tree.ops[0], ast.Eq | ast.NotEq):
-        sides = (tree.left, tree.comparators[0])
-        for one, other in (sides, sides[::-1]):
-            variable = variables.get(one.id) if isinstance(one, ast.Name) else None
-            if isinstance(variable, Choice) and isinstance(other, ast.Constant):
-                if not variable.contains(other.value):
-                    raise InputError(
-                        f"in {text!r}, {other.value!r} is not one of {list(variable.options)}"
-                    )
-                return
-            if isinstance(one, ast.Name) and variable is None and text_of(other) is not None:
-                return
-        if all(isinstance(one, ast.Name) and one.id in variables for one in sides):
-            return
-    variable = variables.get(tree.id) if isinstance(tree, ast.Name) else None
-    wordy = isinstance(variable, Choice) and not all(
-        isinstance(option, int | float) for option in variable.options
-    )
-    if wordy or text_of(tree) is not None:
-        raise InputError(
-            f"in {text!r}, {ast.unparse(tree)} is text, which can only be compared with an option "
-            "in quotes, as in: alloy == '7075'"
+    numbers = [tree]  # the nodes that stand where a number must
+    for node in nodes(tree):
+        if not _compares_text(node, text, variables):
+            numbers += operands(node)
+    for node in numbers:
+        variable = variables.get(node.id) if isinstance(node, ast.Name) else None
+        wordy = isinstance(variable, Choice) and not all(
+            isinstance(option, int | float) for option in variable.options
         )
-    for child in tree.args if isinstance(tree, ast.Call) else ast.iter_child_nodes(tree):
-        if isinstance(child, ast.expr):
-            check_types(child, text, variables)
+        if wordy or text_of(node) is not None:
+            raise InputError(
+                f"in {text!r}, {ast.unparse(node)} is text, which can only be compared with an "
+                "option in quotes, as in: alloy == '7075'"
+            )
+
+
+def _compares_text(node: ast.expr, text: str, variables: Mapping[str, Variable]) -> bool:
+    """Whether this is a comparison in which text may stand."""
+    if not (isinstance(node, ast.Compare) and isinstance(node.ops[0], ast.Eq | ast.NotEq)):
+        return False
+    sides = (node.left, node.comparators[0])
+    for one, other in (sides, sides[::-1]):
+        variable = variables.get(one.id) if isinstance(one, ast.Name) else None
+        if isinstance(variable, Choice) and isinstance(other, ast.Constant):
+            if not variable.contains(other.value):
+                raise InputError(
+                    f"in {text!r}, {other.value!r} is not one of {list(variable.options)}"
+                )
+            return True
+        if isinstance(one, ast.Name) and variable is None and text_of(other) is not None:
+            return True
+    return all(isinstance(one, ast.Name) and one.id in variables for one in sides)
 
 
 def _conjuncts(tree: ast.expr) -> list[ast.expr]:

@@ -1,6 +1,5 @@
 """The designs that may be simulated: the box, cut by the rules on variables alone."""
 
-import ast
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -11,7 +10,7 @@ from saea.problem.constraints import Limit
 from saea.problem.frame import CandidateFrame
 from saea.problem.quantities import EQUALITY_SLACK, Expression
 from saea.problem.space import Space
-from saea.problem.syntax import names_in
+from saea.problem.syntax import is_linear
 from saea.problem.variables import Array, Mask
 
 _WALKERS = 400
@@ -47,7 +46,7 @@ class Domain:
         space, quantity = self.space, rule.quantity
         assert isinstance(quantity, Expression)  # a function sets an upper limit only
         columns = [j for j, name in enumerate(space.names) if name in quantity.names]
-        if _is_linear(quantity.tree, set(space.names)) and not space.unordered[columns].any():
+        if is_linear(quantity.tree, set(space.names)) and not space.unordered[columns].any():
             sizes = np.abs(space.corners()).max(axis=0)
             V = np.vstack([np.diag(sizes), np.zeros(space.d)])
             named = dict(zip(space.names, V.T, strict=True))
@@ -174,19 +173,3 @@ class Domain:
             f"found no design within the bounds that obeys the rules: the nearest breaks {broken}. "
             f"Loosen the rules or widen the bounds{digits}"
         )
-
-
-def _is_linear(tree: ast.expr, free: set[str]) -> bool:
-    def fixed(node: ast.expr) -> bool:
-        return free.isdisjoint(names_in(node))
-
-    match tree:
-        case ast.UnaryOp(ast.USub() | ast.UAdd(), operand):
-            return _is_linear(operand, free)
-        case ast.BinOp(left, ast.Add() | ast.Sub(), right):
-            return _is_linear(left, free) and _is_linear(right, free)
-        case ast.BinOp(left, ast.Mult() | ast.Div(), right) if fixed(right):
-            return _is_linear(left, free)
-        case ast.BinOp(left, ast.Mult(), right) if fixed(left):
-            return _is_linear(right, free)
-    return isinstance(tree, ast.Name) or fixed(tree)

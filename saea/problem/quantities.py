@@ -10,7 +10,7 @@ import numpy as np
 
 from saea.errors import InputError
 from saea.problem.frame import Frame, number
-from saea.problem.syntax import FUNCTIONS, OPERATORS, names_in
+from saea.problem.syntax import FUNCTIONS, OPERATORS, names_in, shared_in, spell
 from saea.problem.variables import Array
 from saea.record import Design
 
@@ -29,46 +29,60 @@ def text_of(node: ast.expr) -> str | None:
     return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else None
 
 
-def _value(node: ast.expr, frame: Frame) -> Any:
-    """The value in each row, of a tree that `syntax.parse` has checked. A condition's is 1 or 0."""
-    match node:
-        case ast.Name(name):
-            return frame.numbers(name)
-        case ast.Constant(int() | float() as constant):
-            return float(constant)
-        case ast.UnaryOp(op, operand):
-            return OPERATORS[type(op)](_value(operand, frame))
-        case ast.BinOp(left, op, right):
-            return OPERATORS[type(op)](_value(left, frame), _value(right, frame))
-        case ast.Call(ast.Name(name), arguments):
-            return FUNCTIONS[name](*(_value(one, frame) for one in arguments))
-        case ast.IfExp(test, body, orelse):
-            return np.where(_margin(test, frame) <= 0, _value(body, frame), _value(orelse, frame))
-        case ast.Compare() | ast.BoolOp():
-            return np.where(_margin(node, frame) <= 0, 1.0, 0.0)
-    raise InputError(f"{ast.unparse(node)} is not a number")
+class _Calculation:
+    """Works out, in one frame, a tree that `syntax.parse` has checked; each shared node once."""
 
+    def __init__(self, frame: Frame, shared: Collection[ast.expr]) -> None:
+        self._frame, self._shared = frame, shared
+        self._known: dict[ast.expr, Any] = {}
 
-def _margin(node: ast.expr, frame: Frame) -> Any:
-    """By how much a condition fails in each row: <= 0 where it holds."""
-    if isinstance(node, ast.BoolOp):
-        worst = np.maximum if isinstance(node.op, ast.And) else np.fmin
-        return reduce(worst, [_margin(one, frame) for one in node.values])
-    if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
-        return _TINY - _margin(node.operand, frame)
-    if not isinstance(node, ast.Compare):  # a number holds (-1) unless it is zero (1)
-        return 1 - 2 * np.sign(np.abs(_value(node, frame)))
-    op, sides = node.ops[0], (node.left, node.comparators[0])
-    equality = isinstance(op, ast.Eq | ast.NotEq)
-    two_names = all(isinstance(side, ast.Name) for side in sides)
-    if (equality and two_names) or any(text_of(side) is not None for side in sides):
-        return np.where(OPERATORS[type(op)](*(_as_given(one, frame) for one in sides)), -1.0, 1.0)
-    left, right = (_value(side, frame) for side in sides)
-    if equality:
-        miss = np.abs(left - right) - EQUALITY_SLACK * np.abs(right)
-        return miss if isinstance(op, ast.Eq) else np.where(miss > 0, -1.0, 1.0)
-    excess = left - right if isinstance(op, ast.Lt | ast.LtE) else right - left
-    return excess + (_TINY if isinstance(op, ast.Lt | ast.Gt) else 0.0)
+    def value(self, node: ast.expr) -> Any:
+        """The value in each row. A condition's is 1 or 0."""
+        if node not in self._shared:
+            return self._compute(node)
+        if node not in self._known:
+            self._known[node] = self._compute(node)
+        return self._known[node]
+
+    def _compute(self, node: ast.expr) -> Any:
+        match node:
+            case ast.Name(name):
+                return self._frame.numbers(name)
+            case ast.Constant(int() | float() as constant):
+                return float(constant)
+            case ast.UnaryOp(op, operand):
+                return OPERATORS[type(op)](self.value(operand))
+            case ast.BinOp(left, op, right):
+                return OPERATORS[type(op)](self.value(left), self.value(right))
+            case ast.Call(ast.Name(name), arguments):
+                return FUNCTIONS[name](*map(self.value, arguments))
+            case ast.IfExp(test, body, orelse):
+                return np.where(self.margin(test) <= 0, self.value(body), self.value(orelse))
+            case ast.Compare() | ast.BoolOp():
+                return np.where(self.margin(node) <= 0, 1.0, 0.0)
+        raise InputError(f"{ast.unparse(node)} is not a number")
+
+    def margin(self, node: ast.expr) -> Any:
+        """By how much a condition fails in each row: <= 0 where it holds."""
+        if isinstance(node, ast.BoolOp):
+            worst = np.maximum if isinstance(node.op, ast.And) else np.fmin
+            return reduce(worst, [self.margin(one) for one in node.values])
+        if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
+            return _TINY - self.margin(node.operand)
+        if not isinstance(node, ast.Compare):  # a number holds (-1) unless it is zero (1)
+            return 1 - 2 * np.sign(np.abs(self.value(node)))
+        op, sides = node.ops[0], (node.left, node.comparators[0])
+        equality = isinstance(op, ast.Eq | ast.NotEq)
+        two_names = all(isinstance(side, ast.Name) for side in sides)
+        if (equality and two_names) or any(text_of(side) is not None for side in sides):
+            given = [_as_given(side, self._frame) for side in sides]
+            return np.where(OPERATORS[type(op)](*given), -1.0, 1.0)
+        left, right = map(self.value, sides)
+        if equality:
+            miss = np.abs(left - right) - EQUALITY_SLACK * np.abs(right)
+            return miss if isinstance(op, ast.Eq) else np.where(miss > 0, -1.0, 1.0)
+        excess = left - right if isinstance(op, ast.Lt | ast.LtE) else right - left
+        return excess + (_TINY if isinstance(op, ast.Lt | ast.Gt) else 0.0)
 
 
 def _as_given(node: ast.expr, frame: Frame) -> Any:
@@ -87,7 +101,8 @@ class Expression:
 
     def __init__(self, tree: ast.expr, variables: Collection[str], alias: str = "") -> None:
         self.tree, self.alias = tree, alias
-        self.text = ast.unparse(tree)
+        self.text = spell(tree)
+        self._shared = shared_in(tree)
         self.names = names_in(tree)
         self.outputs = [name for name in self.names if name not in variables]
         self.simulated = bool(self.outputs)
@@ -96,8 +111,10 @@ class Expression:
     def __call__(self, frame: Frame) -> Array:
         if self.plain:
             return frame.numbers(self.text)
+        calculation = _Calculation(frame, self._shared)
+        compute = calculation.margin if is_condition(self.tree) else calculation.value
         with np.errstate(all="ignore"):
-            value = (_margin if is_condition(self.tree) else _value)(self.tree, frame)
+            value = compute(self.tree)
         value = np.broadcast_to(value, frame.n).astype(float)
         if self.alias:
             given = frame.numbers(self.alias)

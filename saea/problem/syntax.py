@@ -1,15 +1,21 @@
-"""Text to a checked syntax tree, for the small language of constraints and objectives."""
+"""Text to a checked syntax tree, for the small language of constraints and objectives.
+
+A part that is used several times, such as an earlier objective, is one node with several parents.
+Written out, such a tree can be exponentially larger than its text. So go through it with `nodes`,
+never with `ast.walk` or `ast.unparse`, and let a recursion remember the nodes that it has seen.
+"""
 
 import ast
-import copy
 import keyword
 import re
+from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 from functools import reduce
 from typing import Any
 
 import numpy as np
 
+from saea.checks import finite
 from saea.errors import InputError
 from saea.text import count
 
@@ -46,6 +52,8 @@ OPERATORS: dict[type, Callable[..., Any]] = {
     ast.NotEq: np.not_equal,
 }
 MAX_LENGTH = 10_000  # characters; a sum over all 200 variables fits
+MAX_DEPTH = 300  # operations, each on the result of the last; Python's stack holds little more
+_LONG = 100  # operations; a larger part is written out only once in a formula's name
 
 _NODES = (ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.Compare, ast.IfExp, ast.Name, ast.Constant)
 _PARTS = (ast.Load, ast.And, ast.Or, *OPERATORS)
@@ -85,21 +93,101 @@ def parse(
             raise SyntaxError  # Python only warns about "5in"
         tree = ast.parse(source.strip(), mode="eval").body
         tree = _Resolve(names, defined or {}).visit(tree)
-    except (SyntaxError, ValueError, RecursionError) as error:
+        deep = _fold(tree, max)[tree] > MAX_DEPTH
+    except (RecursionError, MemoryError):  # the second is how Python's parser says the first
+        deep = True
+    except (SyntaxError, ValueError) as error:
         cause = str(error) if isinstance(error, InputError) else "it is no valid expression"
         raise InputError(
             f"cannot read {text!r}: {cause}. Write it like 'a * b <= 1.45', with no units, and "
             "put a name that has spaces or signs between backticks"
         ) from None
+    if deep:
+        raise InputError(
+            f"{text!r:.80} is more than {MAX_DEPTH} operations deep, with the objectives that it "
+            "uses. Group the terms of a long sum in brackets, or let the simulator work it out"
+        )
     return tree
 
 
-def names_in(tree: ast.AST) -> list[str]:
+def operands(node: ast.expr) -> list[ast.expr]:
+    children = node.args if isinstance(node, ast.Call) else ast.iter_child_nodes(node)
+    return [child for child in children if isinstance(child, ast.expr)]
+
+
+def nodes(tree: ast.expr) -> list[ast.expr]:
+    """Each node once, from left to right and after its operands."""
+    found: dict[ast.expr, None] = {}
+
+    def add(node: ast.expr) -> None:
+        for operand in operands(node):
+            if operand not in found:
+                add(operand)
+        found[node] = None
+
+    add(tree)
+    return list(found)
+
+
+def names_in(tree: ast.expr) -> list[str]:
     """The names that `tree` reads, each once, in the order written."""
-    if isinstance(tree, ast.Name):
-        return [tree.id]
-    children = tree.args if isinstance(tree, ast.Call) else ast.iter_child_nodes(tree)
-    return list(dict.fromkeys(name for child in children for name in names_in(child)))
+    return list(dict.fromkeys(node.id for node in nodes(tree) if isinstance(node, ast.Name)))
+
+
+def shared_in(tree: ast.expr) -> set[ast.expr]:
+    """The nodes that are used more than once."""
+    uses = Counter(operand for node in nodes(tree) for operand in operands(node))
+    return {node for node, n in uses.items() if n > 1}
+
+
+def spell(tree: ast.expr) -> str:
+    """The tree as text, which tells it from any other. A long shared part is `(_1 := ...)`."""
+    sizes = _fold(tree, sum)
+    long = {node for node in shared_in(tree) if sizes[node] > _LONG}
+    labels: dict[ast.expr, ast.Name] = {}
+
+    def shortened(part: Any) -> Any:
+        if isinstance(part, list):
+            return list(map(shortened, part))
+        if not isinstance(part, ast.expr):
+            return part
+        if part in labels:
+            return labels[part]
+        copy = type(part)(**{field: shortened(x) for field, x in ast.iter_fields(part)})
+        if part not in long:
+            return copy
+        labels[part] = ast.Name(f"_{len(labels) + 1}")
+        return ast.NamedExpr(labels[part], copy)
+
+    return ast.unparse(shortened(tree))
+
+
+def _fold(tree: ast.expr, combine: Callable[[list[int]], int]) -> dict[ast.expr, int]:
+    """With `max`, how many operations deep each node is; with `sum`, how many it stands for."""
+    found: dict[ast.expr, int] = {}
+    for node in nodes(tree):
+        below = [found[operand] for operand in operands(node)]
+        found[node] = 1 + combine(below) if below else 0
+    return found
+
+
+def is_linear(tree: ast.expr, free: Collection[str]) -> bool:
+    """Whether the tree is a constant plus a multiple of each of the `free` names."""
+    degree: dict[ast.expr, int] = {}  # 0 for a constant, 1 if linear, and more for anything else
+    for node in nodes(tree):
+        below = [degree[operand] for operand in operands(node)]
+        match node:
+            case ast.Name(name):
+                degree[node] = int(name in free)
+            case ast.UnaryOp(op=ast.USub() | ast.UAdd()) | ast.BinOp(op=ast.Add() | ast.Sub()):
+                degree[node] = max(below)
+            case ast.BinOp(op=ast.Mult() | ast.Div()) if not degree[node.right]:
+                degree[node] = degree[node.left]
+            case ast.BinOp(op=ast.Mult()) if not degree[node.left]:
+                degree[node] = degree[node.right]
+            case _:
+                degree[node] = 2 if any(below) else 0
+    return degree[tree] <= 1
 
 
 class _Resolve(ast.NodeTransformer):
@@ -120,6 +208,8 @@ class _Resolve(ast.NodeTransformer):
     def visit_Constant(self, node: ast.Constant) -> ast.expr:
         if not isinstance(node.value, str | int | float):
             raise InputError(f"{node.value!r} is neither a real number nor text")
+        if isinstance(node.value, int):
+            finite(node.value, "a number")
         return node
 
     def visit_Call(self, node: ast.Call) -> ast.expr:
@@ -133,17 +223,19 @@ class _Resolve(ast.NodeTransformer):
 
     def visit_Compare(self, node: ast.Compare) -> ast.expr:
         """A chain becomes an `and` of pairs, and `in` an `or` of equalities."""
-        sides = [node.left, *node.comparators]
+        left = self.visit(node.left)
         pairs: list[ast.expr] = []
-        for left, op, right in zip(sides, node.ops, sides[1:], strict=False):
-            if isinstance(op, ast.In | ast.NotIn) and getattr(right, "elts", None):
-                inside, left = isinstance(op, ast.In), self.visit(left)
+        for op, right in zip(node.ops, node.comparators, strict=True):
+            listed = getattr(right, "elts", None) if right is node.comparators[-1] else None
+            if isinstance(op, ast.In | ast.NotIn) and listed:
+                inside = isinstance(op, ast.In)
                 tests: list[ast.expr] = [
                     ast.Compare(left, [ast.Eq() if inside else ast.NotEq()], [self.visit(one)])
-                    for one in right.elts  # type: ignore[attr-defined]
+                    for one in listed
                 ]
                 pairs.append(ast.BoolOp(ast.Or() if inside else ast.And(), tests))
             else:
-                right = copy.deepcopy(right)  # a visit changes it, and it may be the next `left`
-                pairs.append(ast.Compare(self.visit(left), [self.visit(op)], [self.visit(right)]))
+                right = self.visit(right)
+                pairs.append(ast.Compare(left, [self.visit(op)], [right]))
+                left = right
         return pairs[0] if len(pairs) == 1 else ast.BoolOp(ast.And(), pairs)

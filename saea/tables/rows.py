@@ -12,6 +12,7 @@ from saea.notation import TRUTHS
 from saea.problem.frame import RunFrame
 from saea.problem.problem import Problem
 from saea.problem.quantities import Expression, text_of
+from saea.problem.syntax import nodes
 from saea.problem.variables import Choice
 from saea.record import Design, Evaluation, Status
 from saea.tables.cells import is_blank, is_comment, is_empty
@@ -249,7 +250,7 @@ def _text_outputs(problem: Problem) -> dict[str, bool]:
         if not isinstance(quantity, Expression):
             words = dict.fromkeys(quantity.outputs, False) | words
             continue
-        for node in ast.walk(quantity.tree):
+        for node in nodes(quantity.tree):
             sides = [node.left, *node.comparators] if isinstance(node, ast.Compare) else []
             if any(text_of(side) is not None for side in sides):
                 words |= {side.id: True for side in sides if isinstance(side, ast.Name)}
