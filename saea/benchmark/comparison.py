@@ -19,6 +19,7 @@ from saea.benchmark.problems import benchmarks
 from saea.benchmark.runs import PYMOO, BenchmarkRun
 from saea.checks import whole
 from saea.errors import InputError
+from saea.report.page import free_name
 from saea.search.settings import METHODS, Settings
 from saea.tables.write import write_table
 
@@ -54,7 +55,8 @@ class Comparison:
         for name in TABLES:
             table = getattr(self, name)
             write_table(home / f"{name}.csv", list(table), table.to_dict("split")["data"])
-        return write_comparison(home / PAGE, self.records, self.summary, self.tests, self.note)
+        page = free_name(home / PAGE)
+        return write_comparison(page, self.records, self.summary, self.tests, self.note)
 
 
 def compare(

@@ -6,6 +6,8 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+DEMO_PAGE = Path("saea-demo.html")
+
 
 def compare(
     problems: Annotated[
@@ -38,6 +40,7 @@ def compare(
 ) -> None:
     """Compare the methods and pymoo's NSGA-II on ZDT and DTLZ. Run it again to resume."""
     from saea.benchmark import comparison
+    from saea.report.page import free_name
     from saea.text import count
 
     names, chosen = _split(problems), _split(methods or [])
@@ -62,23 +65,27 @@ def compare(
     typer.echo(f"{found}\n")
     if found.reused:
         typer.echo(f"Reused {found.reused} of {count(len(found.records), 'run')}.")
-    typer.echo(f"Plots: {out / comparison.PAGE}\nTable: {out / 'summary.csv'}")
+    page = free_name(out.expanduser() / comparison.PAGE)
+    typer.echo(f"Plots: {page}\nTable: {out / 'summary.csv'}")
 
 
 def demo(
-    out: Annotated[Path, Option(help="Where to write the report.")] = Path("saea-demo.html"),
+    out: Annotated[
+        Path | None, Option(help="Where to write the report.", show_default=str(DEMO_PAGE))
+    ] = None,
     budget: Annotated[int, Option(help="True evaluations.")] = 80,
     seed: Annotated[int, Option(help="The same seed gives the same study.")] = 1,
 ) -> None:
     """Optimise a heat sink for mass and temperature, show the front and write a report."""
     from saea.api.minimize import minimize
     from saea.benchmark import demo, heat_sink
+    from saea.report.page import free_name
 
     typer.echo(f"{heat_sink.DESCRIPTION}\nOptimising with {budget} runs of its model.\n")
     result = minimize(heat_sink.simulate, heat_sink.PROBLEM, budget=budget, seed=seed)
     result.name = "Heat sink"
     typer.echo(demo.describe(result))
-    typer.echo(f"\nReport: {result.report(out)}")
+    typer.echo(f"\nReport: {result.report(out or free_name(DEMO_PAGE))}")
 
 
 def _split(words: list[str]) -> list[str]:

@@ -22,7 +22,9 @@ def report(
     open_page: Annotated[bool, typer.Option("--open", help="Open it in a browser.")] = False,
 ) -> None:
     """Write the results as one HTML page that opens offline. The study may be running."""
-    page = load_result(study).report(output or db_path(study).with_suffix(".html"))
+    from saea.report.page import free_name
+
+    page = load_result(study).report(output or free_name(db_path(study).with_suffix(".html")))
     print(f"Wrote {page}")
     if open_page:
         import webbrowser

@@ -159,7 +159,10 @@ def _conclude(study: "Study", summary: bool) -> None:
     if summary:
         say(f"\n{result}\n", sys.stdout)
     if any(run.status is not Status.PENDING for run in result.records):
-        say(f"Report: {result.report(study.path.with_suffix('.html'))}", sys.stdout)
+        from saea.report.page import free_name
+
+        page = result.report(free_name(study.path.with_suffix(".html")))
+        say(f"Report: {page}", sys.stdout)
 
 
 def status(

@@ -147,7 +147,7 @@ def wants_log(values: ArrayLike) -> bool:
     if not len(known) or known.min() <= 0:
         return False
     low, high = np.quantile(known, [0.05, 0.95])
-    return bool(high / low > LOG_RATIO)
+    return bool(high / LOG_RATIO > low)
 
 
 def _markers(

@@ -25,7 +25,12 @@ def test_compare_prints_a_table_resumes_and_writes_its_page(tmp_path):
     assert re.search(r"population\sof\s4", output)
     assert len(pd.read_csv("saea-compare/summary.csv")) == 8
     assert "median run" in (tmp_path / "saea-compare/compare.html").read_text(encoding="utf-8")
-    assert "Reused 6 of 6 runs" in saea(f"{command} --methods saea,nsga2 pymoo")
+    (tmp_path / "saea-compare/compare.html").write_text("mine")
+    output = saea(f"{command} --methods saea,nsga2 pymoo")
+    assert "Reused 6 of 6 runs" in output
+    assert "Plots: saea-compare/compare.saea.html\n" in output
+    assert (tmp_path / "saea-compare/compare.saea.html").exists()
+    assert (tmp_path / "saea-compare/compare.html").read_text() == "mine"
 
 
 def test_the_demo_shows_the_front_and_leaves_a_report(tmp_path):
@@ -35,3 +40,12 @@ def test_the_demo_shows_the_front_and_leaves_a_report(tmp_path):
     assert plot[-1].endswith("o")
     assert re.search(r"mass_g +base_degC +fins", output)
     assert "Heat sink" in (tmp_path / "saea-demo.html").read_text(encoding="utf-8")
+
+
+def test_the_demo_replaces_a_users_page_only_if_told_to(tmp_path):
+    page = tmp_path / "saea-demo.html"
+    page.write_text("mine")
+    assert "Report: saea-demo.saea.html" in saea("demo --budget 2")
+    assert page.read_text() == "mine"
+    saea("demo --budget 2 --out saea-demo.html")
+    assert "Heat sink" in page.read_text("utf-8")

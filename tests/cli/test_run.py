@@ -248,3 +248,14 @@ def test_help_and_status_import_no_heavy_library(line, cli):
     imported = {row.split("|")[-1].strip().split(".")[0] for row in log.splitlines()}
     heavy = {"numpy", "pandas", "scipy", "sklearn", "pymoo", "moocore", "plotly", "rich"}
     assert "typer" in imported and not imported & heavy
+
+
+def test_the_report_goes_beside_a_users_page_and_stays_there(cli):
+    write(budget=2)
+    Path("s.html").write_text("<h1>Notes on saea</h1>")
+    assert "s.saea.html\n" in cli("run s.toml")
+    assert "s.saea.html\n" in cli("run s.toml --budget 3")
+    assert "3 of 3 evaluations" in Path("s.saea.html").read_text("utf-8")
+    assert cli("report s.toml") == "Wrote s.saea.html\n"
+    assert Path("s.html").read_text() == "<h1>Notes on saea</h1>"
+    assert len(list(Path().glob("*.html"))) == 2

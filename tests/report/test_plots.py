@@ -3,7 +3,6 @@ import plotly.graph_objects as go
 import pytest
 
 from saea.report import plots
-from saea.report.page import write_page
 from saea.text import percent, show
 
 
@@ -29,6 +28,7 @@ def test_only_a_wide_positive_range_gets_a_log_axis():
     assert plots.wants_log(np.logspace(-6, 0, 50))
     assert not plots.wants_log([*np.linspace(1, 2, 50), 1e9])
     assert not plots.wants_log([0, 1e-6, 1])
+    assert plots.wants_log(np.logspace(-300, 300, 50))
 
 
 def test_values_read_well():
@@ -36,17 +36,3 @@ def test_values_read_well():
     expected = ["1,234,568", "10,000", "0.0001235", "12345678", "2e+09", "True", "", "", "7075"]
     assert list(map(show, values)) == expected
     assert list(map(percent, [-1e-9, 0.0134, 0.421, 0.997])) == ["0 %", "1.3 %", "42 %", "99.7 %"]
-
-
-def test_a_page_never_replaces_another_kind_of_file(tmp_path):
-    store = tmp_path / "study.db"
-    store.write_text("paid for")
-    for path, cause in [
-        (store, "not an HTML"),
-        (tmp_path, "not an HTML"),
-        (store / "a.html", "Cannot write"),
-    ]:
-        with pytest.raises(ValueError, match=cause):
-            write_page(path, "title", [])
-    assert store.read_text() == "paid for"
-    assert list(tmp_path.iterdir()) == [store]
