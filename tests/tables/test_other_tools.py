@@ -129,6 +129,17 @@ def test_a_tools_frame_is_read_as_its_file_is(study, text, header):
     assert results(study) == RESULTS
 
 
+def test_the_values_of_a_pruned_trial_teach_the_models_nothing():
+    def predicted(value):
+        rows = [{"x": i / 9, "y": i % 3 / 2, "a": i, "b": 9 - i} for i in range(10)]
+        pruned = {"x": 0.5, "y": 0.5, "a": value, "b": value, "state": "PRUNED"}
+        with saea.Study(PROBLEM, seed=1) as study:
+            study.add([*rows, pruned])
+            return study.result().predict({"x": 0.5, "y": 0.5}).to_csv()
+
+    assert predicted(-3) == predicted(12)
+
+
 def test_a_trial_that_was_running_takes_its_result_from_a_later_export(study, tmp_path):
     add(study, AX, tmp_path)
     assert add(study, AX.replace("RUNNING,,0.1,0.1", "COMPLETED,,7,4"), tmp_path).told == 1
