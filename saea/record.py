@@ -7,6 +7,7 @@ Evaluation  what a trial's runs come to for the problem: a row of `result.evalua
 
 from dataclasses import dataclass, field
 from enum import StrEnum
+from pathlib import Path
 from typing import Any, NamedTuple
 
 Design = dict[str, Any]  # a value for each variable
@@ -33,6 +34,7 @@ class Cause(StrEnum):
     LOG = "log"  # it ended well, but its log has a fatal error or a line that `fail_if` matches
     MISSING = "missing"  # it ended well, but without an output that the problem needs
     INVALID = "invalid"  # it ended well, but such an output is no finite number
+    PENALTY = "penalty"  # it ended well, but with a number that stands for a failure
     BUG = "bug"  # it looks like a mistake in the user's code, such as a NameError
     MACHINE = "machine"  # a lost worker or a full disk: worth another try
     SETUP = "setup"  # no design can work until the user mends something
@@ -104,6 +106,16 @@ class Evaluation:
     folder: str = ""
     seconds: float = 0.0
     cause: Cause | None = None
+
+
+@dataclass(frozen=True)
+class Fingerprint:
+    """What a simulator's results are tied to: a hash of each part, by a name to show."""
+
+    parts: dict[str, str]  # those that the user listed; one that comes or goes is a change too
+    found: dict[str, str] = field(default_factory=dict)  # values and files that its code names
+    files: dict[str, Path] = field(default_factory=dict)  # where those files are
+    defaults: dict[str, str] = field(default_factory=dict)  # of the placeholders that have one
 
 
 @dataclass(frozen=True)

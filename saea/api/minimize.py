@@ -10,7 +10,7 @@ from typing import Any, TextIO
 import numpy as np
 
 from saea.api.result import Result
-from saea.api.study import PathLike, Study
+from saea.api.study import PathLike, PenaltiesOption, Study
 from saea.backends.backend import Simulator
 from saea.coordinator.loop import NO_BUDGET, Coordinator
 from saea.coordinator.options import Options
@@ -21,6 +21,7 @@ from saea.history.changes import OnChange
 from saea.problem import adapters
 from saea.problem.problem import Problem
 from saea.search.settings import Settings
+from saea.simulators.fingerprint import fingerprint
 from saea.simulators.function import Function
 from saea.simulators.program import Program
 from saea.text import count
@@ -42,6 +43,7 @@ def minimize(
     seed: int | None = None,
     method: str | None = None,
     settings: Settings | Mapping[str, Any] | None = None,
+    penalties: PenaltiesOption = None,
     initial: Any = None,
     path: PathLike | None = None,
     previous: Mapping[str, Any] | None = None,
@@ -66,6 +68,8 @@ def minimize(
         seed: The same seed gives the same designs. By default one is drawn, and stored.
         method: "saea" (the default), "saea-classic" or "nsga2".
         settings: A `Settings`, or a dict of its fields.
+        penalties: The numbers by which the simulator reports a failure, such as [-1]. With "auto",
+            the default, they are recognised; with [], every number is a result.
         initial: Designs to run first, or earlier results: dicts, an array, a DataFrame or a file.
         path: The study's file. The same call resumes it.
         previous: The value that each new variable had in the stored runs.
@@ -105,8 +109,9 @@ def minimize(
         method=method,
         settings=settings,
         budget=budget,
+        penalties=penalties,
         previous=previous,
-        fingerprint=None if path is None else simulator.fingerprint(),
+        fingerprint=None if path is None else fingerprint(simulator, problem),
         on_change=on_change,
     ) as study:
         if initial is not None:

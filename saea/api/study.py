@@ -7,27 +7,30 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, get_args
+from typing import TYPE_CHECKING, Any, Literal, Self, get_args
 
 from saea.api.result import Result
+from saea.backends.tickets import Ticket
 from saea.checks import whole
-from saea.coordinator.options import search_options
+from saea.coordinator.options import penalties_option, search_options
 from saea.coordinator.progress import notify
 from saea.coordinator.proposer import Proposer, stored_settings
 from saea.errors import InputError, SaeaError
 from saea.history.changes import OnChange, adopt, carry_over
-from saea.history.contents import Contents, Retirement, Setup
+from saea.history.contents import Contents, Retirement, Setup, runs_folder
 from saea.history.history import History
 from saea.history.store import Store
 from saea.problem.evaluation import as_counted, evaluate, judge
 from saea.problem.problem import Problem
-from saea.record import Cause, Evaluation, Run, RunKey, Status, Trial
+from saea.record import Cause, Evaluation, Fingerprint, Run, RunKey, Status, Trial
 from saea.search.settings import Settings
 from saea.simulators.plain import plain
+from saea.text import listing
 
 if TYPE_CHECKING:
-    from saea.tables.importing import Summary
+    from saea.tables.importing import Changes, Summary
 
+PenaltiesOption = Sequence[float] | Literal["auto"] | None
 PathLike = str | os.PathLike[str]
 
 
@@ -39,7 +42,7 @@ class Study:
     Args:
         problem: What is optimised. It may be left out for a stored study.
         path: The study's file. Without one, the study lives in memory.
-        seed, method, settings, previous, on_change: As for `minimize`.
+        seed, method, settings, penalties, previous, on_change: As for `minimize`.
         budget: A hint that sizes and paces the search. It never limits `ask`.
         fingerprint: The parts of the simulator and their versions, such as {"solver": "2024.1"}.
             If it differs from the stored one, `on_change` says what becomes of the results.
@@ -64,14 +67,15 @@ class Study:
         settings: Settings | Mapping[str, Any] | None = None,
         budget: int | None = None,
         previous: Mapping[str, Any] | None = None,
-        fingerprint: Mapping[str, str] | None = None,
+        penalties: PenaltiesOption = None,
+        fingerprint: Mapping[str, str] | Fingerprint | None = None,
         on_change: OnChange | None = None,
     ) -> None:
         if not (isinstance(problem, Problem) or (problem is None and path is not None)):
             raise InputError(f"a Study needs a saea.Problem, got {problem!r:.200}")
         if on_change not in (None, *get_args(OnChange)):
             raise InputError(f"on_change is 'keep' or 'set-aside', got {on_change!r}")
-        asked = search_options(seed, method, settings, budget)
+        asked = search_options(seed, method, settings, budget, penalties)
         self.path = None if path is None else _study_path(path)
         self._closed, self._turn = False, threading.RLock()
         setup = replace(Setup(problem.to_dict() if problem else {}, secrets.randbits(32)), **asked)
@@ -80,7 +84,10 @@ class Study:
         history = History.open(self.path, setup) if self.path else History(Contents(setup))
         self.history, self._proposer = history, Proposer(history)
         try:
-            news = carry_over(history, problem, fingerprint, previous, on_change)
+            if isinstance(fingerprint, Mapping):
+                fingerprint = Fingerprint(dict(fingerprint))
+            waiting = _uncollected(history)
+            news = carry_over(history, problem, fingerprint, previous, on_change, waiting)
             for line in news + adopt(history, asked):
                 history.log(line)
                 notify(line)
@@ -141,7 +148,7 @@ class Study:
                     f"{outputs!r:.200}. Trial {run.trial} is still pending"
                 )
             run = run._replace(outputs=run.outputs | values, cause=cause, reason=reason)
-            history.put(judge(self.problem, history.trials[run.trial].design, run))
+            history.finish(judge(self.problem, history.trials[run.trial].design, run))
 
     def add(self, source: Any, *, sheet: Any = None, decimal: str | None = None) -> "Summary":
         """Add earlier results. Rows without results are queued as designs to run.
@@ -161,8 +168,7 @@ class Study:
 
         retired = _replaced(self.history)
         changes = importing.add(source, self.problem, self.records, sheet, decimal, retired)
-        self.record(changes.new, changes.changed)
-        return changes.summary
+        return self._take_in(changes)
 
     def ask_table(
         self, path: PathLike, n: int = 1, *, pending: bool = False, force: bool = False
@@ -195,8 +201,17 @@ class Study:
 
         options = {"as_run": as_run, "correct": correct, "sheet": sheet, "decimal": decimal}
         changes = lab.tell(source, self.problem, self.records, _replaced(self.history), **options)
+        return self._take_in(changes)
+
+    def _take_in(self, changes: "Changes") -> "Summary":
+        """Record a table's rows, and add to its summary the penalties that they bring to light."""
+        known = {one.id for one in self.evaluations if one.cause is Cause.PENALTY}
         self.record(changes.new, changes.changed)
-        return changes.summary
+        found = [x for x in self.evaluations if x.cause is Cause.PENALTY and x.id not in known]
+        if not found:
+            return changes.summary
+        note = f"Counted as failed: id {listing(one.id for one in found)}; {found[0].reason}."
+        return replace(changes.summary, notes=(*changes.summary.notes, note))
 
     def record(self, new: Sequence[Evaluation], changed: Sequence[Evaluation] = ()) -> None:
         """Store a table's checked rows in one step. New ones get ids; pending ones are queued."""
@@ -286,7 +301,11 @@ class Study:
 
 
 def load(
-    path: PathLike, problem: Problem | None = None, *, previous: Mapping[str, Any] | None = None
+    path: PathLike,
+    problem: Problem | None = None,
+    *,
+    previous: Mapping[str, Any] | None = None,
+    penalties: PenaltiesOption = None,
 ) -> Result:
     """The results in a study's file. It is only read, so the study may be running.
 
@@ -294,6 +313,7 @@ def load(
         path: The study's file.
         problem: Judges the results in place of the stored problem.
         previous: The value that each new variable of `problem` had in the stored runs.
+        penalties: As for `minimize`, in place of the stored choice.
 
     Example:
         >>> import saea
@@ -303,7 +323,14 @@ def load(
     """
     history = History.read(_study_path(path))
     carry_over(history, problem, None, previous, None)
+    adopt(history, penalties_option(penalties))
     return _result(history)
+
+
+def _uncollected(history: History) -> int:
+    runs = history.path and runs_folder(history.path)
+    jobs = [history.run(key).job for key in history.out]
+    return sum(Ticket(job, runs).promises_a_result for job in jobs if job)
 
 
 def _study_path(path: Any) -> Path:

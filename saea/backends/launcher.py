@@ -13,7 +13,7 @@ from pathlib import Path
 from saea.backends import supervisor
 from saea.backends.backend import CANCELLED, Job, Simulator, collect
 from saea.backends.processes import Processes
-from saea.backends.tickets import Ticket
+from saea.backends.tickets import PENDING, Ticket
 from saea.errors import SaeaError
 from saea.record import Cause
 from saea.simulators.function import Function, call
@@ -72,11 +72,13 @@ def _supervised(program: Program, job: Job, ticket: Ticket) -> Outcome:
     except SaeaError as error:
         shutil.rmtree(folder, ignore_errors=True)
         return Outcome(Cause.ERROR if isinstance(error, NoValueError) else Cause.SETUP, str(error))
+    # From the run's folder, so that the run ends well even if the study is moved meanwhile.
+    from_there = os.path.join(os.pardir, PENDING, ticket.name)  # noqa: PTH118
     libraries = list(map(os.path.abspath, sys.path))
     status = subprocess.run(
         [sys.executable, "-I", "-S", supervisor.__file__],
         input=marshal.dumps(
-            (libraries, ticket.path, argv, env, stdin, program.timeout or inf, note)
+            (libraries, from_there, argv, env, stdin, program.timeout or inf, note)
         ),
         cwd=folder,
         stdout=subprocess.DEVNULL,

@@ -6,6 +6,7 @@ result on, within the timeout. Then it exits.
 
 import faulthandler
 import os
+import select
 import signal
 import sys
 import time
@@ -14,6 +15,7 @@ from multiprocessing.connection import Connection
 from threading import Lock, Thread
 
 from saea.backends import supervisor
+from saea.backends.streams import discard_output, forgiving_output
 from saea.backends.tickets import Ticket
 from saea.errors import SaeaError
 from saea.record import Cause, Design
@@ -29,7 +31,10 @@ def serve() -> None:
     faulthandler.enable(crash_log, all_threads=False)
     supervisor.adopt_orphans()
     server = _Server()
-    with suppress(EOFError, OSError):  # the coordinator is gone, perhaps in mid-message
+    with (
+        forgiving_output(),
+        suppress(EOFError, OSError),
+    ):  # the coordinator is gone, perhaps in mid-message
         function, timeout, sys.argv = pipe.recv()
         try:
             function.open()
@@ -80,6 +85,8 @@ class _Server:
         while True:
             time.sleep(supervisor.BEAT)
             with self._lock:
+                if self.orphaned:
+                    _silence_closed_streams()
                 if self.orphaned and not self._worth_finishing():
                     supervisor.end_tree(os.getpid())
                     os.kill(os.getpid(), signal.SIGKILL)
@@ -92,3 +99,12 @@ class _Server:
             ticket.publish(Outcome(*timed_out(timeout), seconds=seconds))
             return False
         return bool(ticket.runs) and ticket.wanted
+
+
+def _silence_closed_streams() -> None:
+    """Before the function starts a program that would die of writing to one."""
+    streams = select.poll()
+    for descriptor in (1, 2):
+        streams.register(descriptor, select.POLLHUP)
+    for descriptor, _ in streams.poll(0):
+        discard_output(descriptor)

@@ -17,6 +17,7 @@ from _thread import get_ident, start_new_thread
 
 BEAT = 0.25  # seconds between signs of life, and so the delay before a cancelled run ends
 GRACE = 2.0  # seconds from SIGTERM to SIGKILL, for a solver to hand back its licence or its job
+_SIGNAL_LAG = 1.0  # seconds that a signal to all of a job's processes may take from one to the next
 _STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _PR_SET_CHILD_SUBREAPER = 36
 
@@ -90,6 +91,18 @@ def end_tree(leader: int, grace: float = GRACE, inside: str = "") -> None:
         time.sleep(0.02)
 
 
+def _traps_sigterm(pid: int) -> bool:
+    """Whether the process or any of its descendants has a handler for it. Only Linux tells."""
+    try:
+        with open(f"/proc/{pid}/status") as file:
+            caught = int(file.read().partition("SigCgt:")[2].split()[0], 16)
+        with open(f"/proc/{pid}/task/{pid}/children") as file:
+            children = list(map(int, file.read().split()))
+    except OSError:
+        return sys.platform != "linux"
+    return bool(caught >> (signal.SIGTERM - 1) & 1) or any(map(_traps_sigterm, children))
+
+
 def supervise(
     ticket: str,
     argv: list[str],
@@ -99,22 +112,31 @@ def supervise(
     note: str,
 ) -> None:
     """Run argv in the working directory. The receipt repeats `note`, which is JSON."""
-    for number in _STOPS:
-        signal.signal(number, signal.default_int_handler)
-    adopt_orphans()
-    claim(ticket)
-    started = time.monotonic()
-    ended: list[str] = []  # why the run was cut short
-    status = error = 0
+    ended: list[str] = []  # the first entry counts
+    traps = False
 
-    def watch(main: int) -> None:
+    def interrupt(number: int, _: object) -> None:
+        if number != signal.SIGINT and ended[:1] != ["timeout"]:
+            ended.insert(0, "cancelled")
+        raise KeyboardInterrupt
+
+    def watch(main: int, pid: int) -> None:
+        nonlocal traps
         while (wanted := beat(ticket)) and (left := started + timeout - time.monotonic()) > 0:
             time.sleep(min(BEAT, left))
+            traps = traps or _traps_sigterm(pid)
         ended.append("timeout" if wanted else "cancelled")
         while True:  # a signal that comes just before wait() does not interrupt it
             signal.pthread_kill(main, signal.SIGINT)
             time.sleep(GRACE)
 
+    for number in _STOPS:
+        signal.signal(number, interrupt)
+    adopt_orphans()
+    claim(ticket)
+    started = time.monotonic()
+    status = error = 0
+    seconds = None
     write = os.O_WRONLY | os.O_CREAT | os.O_APPEND
     streams = [(stdin, os.O_RDONLY), ("stdout.log", write), ("stderr.log", write)]
     try:
@@ -126,11 +148,14 @@ def supervise(
             setpgroup=0,  # so that a script's `kill 0` does not reach this process
             setsigdef=(signal.SIGPIPE, signal.SIGXFSZ),  # which Python ignores
         )
-        start_new_thread(watch, (get_ident(),))
+        start_new_thread(watch, (get_ident(), pid))
         while (done := os.wait())[0] != pid:  # the others are adopted orphans
             pass
-        status = os.waitstatus_to_exitcode(done[1])
+        status, seconds = os.waitstatus_to_exitcode(done[1]), time.monotonic() - started
         ended.append("exit")
+        # When an allocation ends, a solver that traps SIGTERM may exit 0 with half a result before
+        # the signal gets here. So wait for it.
+        time.sleep(min(seconds / 2, _SIGNAL_LAG) if traps else 0)
     except OSError as failure:
         error = failure.errno or -1
         ended.append("exit")
@@ -138,7 +163,7 @@ def supervise(
         ended.append("cancelled")
     for number in _STOPS:
         signal.signal(number, signal.SIG_IGN)
-    seconds = time.monotonic() - started
+    seconds = seconds or time.monotonic() - started
     if ended[0] != "exit" or status < 0:
         end_tree(os.getpid())
     if ended[0] != "cancelled":

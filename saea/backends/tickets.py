@@ -66,6 +66,11 @@ class Ticket:
     def wanted(self) -> bool:
         return not self.runs or self._file("wanted").exists()
 
+    @property
+    def promises_a_result(self) -> bool:
+        """Whether the run has ended with a receipt, or was started and is still wanted."""
+        return self._file("receipt").exists() or (self.wanted and self._file("owner").exists())
+
     def follow(self) -> dict[str, Any] | None:
         """Wait while a live process owns the ticket, then return its receipt if it left one."""
         if not self.runs:

@@ -101,14 +101,16 @@ def retry(
 def _open(
     file: "StudyFile", again: str, keep: bool, set_aside: bool, budget: int | None = None
 ) -> "Study":
+    from saea.simulators.fingerprint import fingerprint
+
     assert file.simulator
     if keep and set_aside:
         raise InputError("give --keep or --set-aside, not both")
     for note in file.notes:
         notify(f"Note: {note}")
     on_change = "keep" if keep else "set-aside" if set_aside else None
-    simulated = {"problem": file.problem_as_run, "fingerprint": file.simulator.fingerprint()}
-    return open_file(file, again, budget, on_change=on_change, **simulated)
+    problem, tied_to = file.problem_as_run, fingerprint(file.simulator, file.problem)
+    return open_file(file, again, budget, problem=problem, fingerprint=tied_to, on_change=on_change)
 
 
 def _drive(

@@ -51,7 +51,8 @@ def open_file(file: "StudyFile", again: str, budget: int | None = None, **option
     from saea.history.changes import StudyChanged, adopt
 
     given = {
-        key: getattr(file, key) for key in ("problem", "seed", "method", "settings", "previous")
+        key: getattr(file, key)
+        for key in ("problem", "seed", "method", "settings", "previous", "penalties")
     }
     given |= {"budget": budget, **options}
     try:
@@ -97,7 +98,7 @@ def load_result(path: Path) -> "Result":
 
         try:
             file = load_study_file(path)
-            return load(db, file.problem, previous=file.previous)
+            return load(db, file.problem, previous=file.previous, penalties=file.penalties)
         except InputError as error:
             result = load(db)
             why = getattr(error, "what", error)

@@ -8,7 +8,7 @@ from saea.coordinator.progress import notify
 from saea.errors import SetupError
 from saea.history.contents import Retirement
 from saea.history.history import History, job_name
-from saea.record import Cause, Run, RunKey
+from saea.record import Cause, Run, RunKey, Status
 from saea.text import count
 
 MACHINE_RETRIES = 3  # after a lost worker or a full disk, beyond the user's `retries`
@@ -28,24 +28,35 @@ class FailurePolicy:
         self._failures: Counter[tuple[RunKey, bool]] = Counter()
         self._refunded = 0
 
-    def enter(self, run: Run, started: float) -> bool:
-        """Returns whether the run is queued for another try."""
+    def enter(self, run: Run, started: float) -> Run:
+        """Returns the run as it now stands in the history: queued, if it is to be tried again."""
         history = self._history
-        history.put(run)
+        run = history.finish(run)
         if not run.cause:
             self._outage.succeeded(started)
-        elif run.cause is Cause.SETUP or self.broken:
+            return run
+        earlier = history.retried(run.key)
+        hopeless = run.cause is Cause.SETUP or self.broken
+        if hopeless:
             self._give_up(quote("The simulator cannot run", run))
+        if not hopeless and self._deserves_another_try(run):
+            history.requeue(run.key, Retirement.TRIED_AGAIN)
+        elif earlier and earlier.status is Status.OK and earlier.excluded is None:
+            history.retire(run, Retirement.RETRY_FAILED)
+            history.put(earlier)
+            notify(
+                f"Run {run.trial} failed this time ({run.reason}), so its earlier result stands. "
+                "If that result is wrong, exclude it."
+            )
+            return run
+        elif hopeless:
             history.requeue(run.key, Retirement.REFUNDED)
             self._refunded += 1
-        elif self._deserves_another_try(run):
-            history.requeue(run.key, Retirement.TRIED_AGAIN)
-            return True
-        elif history.retried(run.key):  # that it fails again is no sign of an outage
+        elif earlier:  # that it fails again is no sign of an outage
             self._outage.failed += 1
         else:
             self._outage.failed_at(run.key, started, time.monotonic())
-        return False
+        return history.run(run.key)
 
     def _deserves_another_try(self, run: Run) -> bool:
         """The machine's failures and the design's are counted apart."""
@@ -65,6 +76,8 @@ class FailurePolicy:
 
     def enter_check(self, run: Run, started: float) -> None:
         """Leaves `check` set if it is to be tried again."""
+        if not run.cause and (reason := self._history.penalties.verdict(run.outputs)):
+            run = run._replace(status=Status.FAILED, cause=Cause.PENALTY, reason=reason)
         self._history.retire(run, Retirement.CHECK)
         self.check = None
         if not run.cause:
@@ -81,12 +94,18 @@ class FailurePolicy:
         n = len(self._outage.suspects)
         return f"{n} runs failed in a row" if n > 1 else "The last run failed"
 
+    def stop(self, why: str) -> None:
+        """End the study, though no run is at fault."""
+        self.broken = self.broken or why
+
     def _give_up(self, why: str) -> None:
         if not self.broken:
             self.broken = why
             self._refunded += self._outage.refund()
 
     def error(self) -> SetupError:
+        if not self._refunded:
+            return SetupError(self.broken)
         return SetupError(
             f"{self.broken}\nRefunded: {count(self._refunded, 'failed run')}. Neither the budget "
             "nor the models are affected."

@@ -12,6 +12,7 @@ from saea.backends import tickets
 from saea.backends.backend import Finished, Job, Simulator
 from saea.backends.in_process import InProcess
 from saea.backends.opening import open_backend
+from saea.backends.streams import forgiving_output
 from saea.coordinator import recovery
 from saea.coordinator.failures import FailurePolicy
 from saea.coordinator.options import Options
@@ -21,6 +22,7 @@ from saea.coordinator.proposer import Proposer
 from saea.coordinator.signals import Signals
 from saea.coordinator.timing import Timing
 from saea.coordinator.vectorised import Many, VectorisedCalls
+from saea.coordinator.watch import DependencyWatch
 from saea.errors import InputError
 from saea.history.contents import runs_folder
 from saea.history.history import History
@@ -29,6 +31,8 @@ from saea.history.status import ProgressLine
 from saea.history.store import StoreError
 from saea.problem.evaluation import judge
 from saea.record import Run, RunKey
+from saea.simulators.assets import changed_while_running
+from saea.simulators.fingerprint import fingerprint
 from saea.text import count
 
 NO_BUDGET = "give a budget: the number of times that the simulator may run"
@@ -56,6 +60,8 @@ class Coordinator:
         self._timing, self._signals = Timing(history, options.max_time), Signals()
         self._backlog: deque[RunKey] = deque()  # handed out, and not yet with the backend
         self._running: dict[str, tuple[Run, float]] = {}  # by job, each with when it started
+        self._started: set[str] = set()  # the jobs that were not taken over
+        self._watch = DependencyWatch(history, simulator) if history.writer else None
         self._slots = 1
         self._stopped = ""  # why nothing new starts
         self._recovery_due = math.inf if history.path else recovery.AFTER
@@ -81,7 +87,7 @@ class Coordinator:
         self._vectorised = VectorisedCalls(many, history, self._proposer, self._outage)
         self._display = display(options.progress, self._progress_line)
         history.progress = replace(history.progress, stopped="", error="")
-        with self._signals:
+        with self._signals, forgiving_output():
             orderly = False
             try:
                 try:
@@ -172,6 +178,7 @@ class Coordinator:
         may_start = not (run.job and history.problem.allows(design))  # the bounds may have moved
         if not run.job:
             run = history.name_job(run)
+            self._started.add(run.job)
         self._running[run.job] = run, time.monotonic()
         self._commit()
         self._backend.submit(Job(run.job, key.trial, design, may_start))
@@ -210,17 +217,21 @@ class Coordinator:
             if policy.check and job.name == policy.check.job:
                 policy.enter_check(run, started)
                 checked = True
-            elif policy.enter(run, started):
-                if self._proposer.admits(run.key):
-                    self._backlog.appendleft(history.hand_out(run.key).key)
-            elif not policy.broken or not run.cause:
+            elif (run := policy.enter(run, started)).finished:
                 results.append(run)
+            elif not policy.broken and self._proposer.admits(run.key):
+                self._backlog.appendleft(history.hand_out(run.key).key)
+            self._watch_dependencies(a_run_ended=job.name in self._started)
         self._commit(summarise=False)
         for job, _ in finished:
             self._backend.release(job)
         self._after(results)
         if checked and policy.check and not self._stopped:
             self._submit(policy.check.key)
+
+    def _watch_dependencies(self, a_run_ended: bool = False, ending: bool = False) -> None:
+        if self._watch and (file := self._watch.edited(a_run_ended, ending)) and not ending:
+            self._policy.stop(changed_while_running(file))
 
     def _after(self, runs: list[Run]) -> None:
         if self._timing.cost > self._recovery_due:
@@ -234,7 +245,8 @@ class Coordinator:
         """Give a study without a path a file from here on."""
         history, self._recovery_due = self._history, math.inf
         if history.writer is None:
-            history.setup = replace(history.setup, simulator=self._simulator.fingerprint())
+            history.tie_to(fingerprint(self._simulator, history.problem))
+            self._watch = DependencyWatch(history, self._simulator)
             self.recovery = recovery.keep(history, self._proposer)
             kept = f"the results are being kept in {self.recovery}"
             notify(f"No path= was given, so {kept if self.recovery else 'nothing is stored'}.")
@@ -265,6 +277,7 @@ class Coordinator:
             finished = self._backend.close(leave=not orderly and history.path is not None)
             self._enter([(job, outcome) for job, outcome in finished if job.name in self._running])
             self._running.clear()
+            self._watch_dependencies(ending=True)
             history.progress = replace(
                 history.progress, stopped=ending, error=self._policy.broken, running=0, ends=None
             )

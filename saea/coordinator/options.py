@@ -4,13 +4,15 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any, TextIO
 
-from saea.checks import whole
+from saea.checks import finite, whole
 from saea.durations import seconds
 from saea.errors import InputError
 from saea.search.settings import Settings, check_method
 
 
-def search_options(seed: Any, method: Any, settings: Any, budget: Any) -> dict[str, Any]:
+def search_options(
+    seed: Any, method: Any, settings: Any, budget: Any, penalties: Any
+) -> dict[str, Any]:
     """Those that are given, checked, and in the form in which a study stores them."""
     if method is not None:
         check_method(method)
@@ -27,7 +29,18 @@ def search_options(seed: Any, method: Any, settings: Any, budget: Any) -> dict[s
         "settings": settings,
         "budget": None if budget is None else whole(budget, "budget", 1),
     }
-    return {key: value for key, value in options.items() if value is not None}
+    given = {key: value for key, value in options.items() if value is not None}
+    return given | penalties_option(penalties)
+
+
+def penalties_option(penalties: Any) -> dict[str, list[float] | None]:
+    if penalties is None:
+        return {}
+    if isinstance(penalties, list | tuple):
+        return {"penalties": [finite(one, "a penalty") for one in penalties]}
+    if not (isinstance(penalties, str) and penalties == "auto"):
+        raise InputError(f'penalties is "auto" or a list such as [-1, 1e6], got {penalties!r}')
+    return {"penalties": None}
 
 
 @dataclass

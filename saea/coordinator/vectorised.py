@@ -51,15 +51,16 @@ class VectorisedCalls:
         ended = time.monotonic()
         timing.paid(ended - began, len(planned))
         proposer.pop(len(planned))
-        if math.isfinite(sum(chain.from_iterable(map(dict.values, results)))):
+        finite = math.isfinite(sum(chain.from_iterable(map(dict.values, results))))
+        if finite and history.penalties.are_plain(results):
             history.add_results(planned, results, timing.last_run)
             self._outage.succeeded(ended, len(results))
             return True
         for (design, origin), outputs in zip(planned, results, strict=True):
             run = judge(history.problem, design, Run(0, outputs=outputs, seconds=timing.last_run))
-            key = history.add(design, origin, run).key
+            run = history.finish(history.add(design, origin, run))
             if run.cause:
-                self._outage.failed_at(key, began, ended)
+                self._outage.failed_at(run.key, began, ended)
             else:
                 self._outage.succeeded(ended)
         return True

@@ -10,10 +10,10 @@ from saea.errors import InputError
 from saea.history.contents import Retirement, SearchState, Streak
 from saea.history.history import History
 from saea.history.store import Store
-from saea.problem.evaluation import judge_again
+from saea.notation import read_number
 from saea.problem.problem import Problem
 from saea.problem.variables import Real
-from saea.record import Design, Status
+from saea.record import Design, Fingerprint, Status
 from saea.text import count, listing
 
 OnChange = Literal["keep", "set-aside"]
@@ -38,20 +38,24 @@ class StudyChanged(InputError):
 def carry_over(
     history: History,
     problem: Problem | None,
-    fingerprint: Mapping[str, str] | None,
+    fingerprint: Fingerprint | None,
     previous: Mapping[str, Any] | None,
     on_change: OnChange | None,
+    uncollected: int = 0,
 ) -> list[str]:
     """Bring the history in line with the problem and the simulator. Returns what to tell the user.
 
-    Without a problem, the stored one holds. Raises StudyChanged before anything is altered.
+    Without a problem, the stored one holds. `uncollected` counts the results that wait to be
+    collected. Raises StudyChanged before anything is altered.
     """
     if problem is None:
         history.use_stored_problem()
         return []
-    old, new, stored = history.setup.problem, problem.to_dict(), history.setup.simulator
-    edits = _differences(stored, fingerprint) if stored and fingerprint is not None else []
-    paid = [run for run in history.all_runs() if run.status is Status.OK and not run.added]
+    old, new = history.setup.problem, problem.to_dict()
+    edits = _edits(history, problem, fingerprint) if fingerprint else []
+    paid = uncollected + sum(
+        run.status is Status.OK and not run.added for run in history.all_runs()
+    )
     history.problem, news = problem, []
     try:
         if _differ(old, new, "variables"):
@@ -60,7 +64,7 @@ def carry_over(
             designs, removed = {}, history.setup.removed
         if edits and paid and on_change != "keep":
             raise StudyChanged(
-                f"The simulator is not the one that gave the {count(len(paid), 'result')} in "
+                f"The simulator is not the one that gave the {count(paid, 'result')} in "
                 f"{history.path}: {listing(edits)}.",
                 can_keep=True,
             )
@@ -74,8 +78,8 @@ def carry_over(
     if edits and paid:
         news.append(f"The simulator changed ({listing(edits)}); the stored results are kept.")
     elif edits:  # nothing has worked yet, so these runs say nothing about the new simulator
-        under_way = [] if on_change == "keep" else history.own(Status.PENDING)
-        for run in history.own(Status.FAILED) + [run for run in under_way if run.job]:
+        started = [run for run in history.own(Status.PENDING) if run.job]
+        for run in history.own(Status.FAILED) + started:
             history.requeue(run.key, Retirement.REFUNDED)
     for id, design in designs.items():
         history.redesign(id, design)
@@ -84,25 +88,42 @@ def carry_over(
         history.setup = replace(history.setup, problem=new, removed=removed)
         if history.trials:
             news.append(_describe(old, new, history))
-    for run in list(history.all_runs()):  # constraints that are functions can change unseen
-        if (judged := judge_again(problem, history.trials[run.trial].design, run)) is not run:
-            history.put(judged)
-    if fingerprint is not None:
-        history.setup = replace(history.setup, simulator=dict(fingerprint))
+    history.judge_again()
+    if fingerprint:
+        history.tie_to(fingerprint)
     return news
 
 
 def adopt(history: History, asked: Mapping[str, Any]) -> list[str]:
-    """Take on a new seed, method, settings or budget. Returns what to tell the user."""
+    """Take on a new seed, method, settings, penalties or budget. Returns what to tell the user."""
     news = [
         f"The {key} changed from {getattr(history.setup, key)} to {value}."
         for key, value in asked.items()
-        if key != "budget" and getattr(history.setup, key) != value
+        if key not in ("budget", "penalties") and getattr(history.setup, key) != value
     ]
     if news:
         history.forget_search()
-    history.setup = replace(history.setup, **asked)
+    before, history.setup = history.setup, replace(history.setup, **asked)
+    if history.setup.penalties != before.penalties:
+        history.seek_penalties()
     return news if history.trials else []
+
+
+def _edits(history: History, problem: Problem, now: Fingerprint) -> list[str]:
+    """How the simulator differs from the one that the stored runs had."""
+    setup = history.setup
+    edits = _differences(setup.simulator, now.parts) if setup.simulator else []
+    for name in sorted((setup.dependencies.keys() & now.found.keys()) - set(setup.state)):
+        if setup.dependencies[name] != now.found[name]:
+            edits.append(f"{name} changed")
+    for name in (
+        setup.problem["variables"].keys() - problem.variables.keys()
+    ) & now.defaults.keys():
+        default = now.defaults[name]
+        for value in {trial.design[name] for trial in history.trials.values()}:
+            if default != str(value) and read_number(default, ".") != value:
+                edits.append(f"{name} was {value}, and is now its default of {default}")
+    return edits
 
 
 def _differ(old: Mapping[str, Any], new: Mapping[str, Any], *sections: str) -> bool:

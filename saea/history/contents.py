@@ -17,7 +17,10 @@ class Setup:
     method: str = "saea"
     settings: dict[str, Any] = field(default_factory=dict)  # those that are not at their defaults
     budget: int | None = None
-    simulator: dict[str, str] | None = None  # its fingerprint: a hash of each part
+    penalties: list[float] | None = None  # the numbers that mean failure; None to recognise them
+    simulator: dict[str, str] | None = None  # `Fingerprint.parts`
+    dependencies: dict[str, str] = field(default_factory=dict)  # `Fingerprint.found`
+    state: list[str] = field(default_factory=list)  # those of them that its own runs change
     removed: dict[str, Any] = field(default_factory=dict)  # the one value of each former variable
     log: list[list[str]] = field(default_factory=list)  # the time and the words of each change
 
@@ -58,6 +61,7 @@ class Retirement(StrEnum):
 
     TRIED_AGAIN = "tried again"  # by the coordinator
     RETRIED = "retried"  # by the user
+    RETRY_FAILED = "failed when retried"  # and the earlier result counts again
     REFUNDED = "refunded"
     CORRECTED = "corrected"
     WITHDRAWN = "withdrawn"

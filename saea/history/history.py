@@ -10,11 +10,12 @@ from pathlib import Path
 from saea.history import format1
 from saea.history.contents import Contents, Retired, Retirement, SearchState, Setup
 from saea.history.lock import Writer
-from saea.history.store import FORMAT, reading
+from saea.history.store import FORMAT, damage_explained, reading
 from saea.problem.assessment import assess
-from saea.problem.evaluation import as_counted, evaluate
+from saea.problem.evaluation import as_counted, evaluate, judge_again
+from saea.problem.penalties import Penalties
 from saea.problem.problem import Problem
-from saea.record import Design, Evaluation, Outputs, Run, RunKey, Status, Trial
+from saea.record import Cause, Design, Evaluation, Fingerprint, Outputs, Run, RunKey, Status, Trial
 
 _SUMMARY_SHARE = 0.02  # counting the front costs O(n), so it may take only this share of the time
 
@@ -27,6 +28,7 @@ class History(Contents):
     """
 
     problem: Problem
+    penalties: Penalties
 
     def __init__(self, contents: Contents, path: Path | None = None) -> None:
         super().__init__(**vars(contents))
@@ -48,24 +50,27 @@ class History(Contents):
     def read(cls, path: Path) -> "History":
         """A stored study as it is now. No change reaches the file."""
         with reading(path) as store:
-            contents = store.read()
-        return cls(contents, path)
+            return cls(_checked(store.read()), path)
 
     @classmethod
     def open(cls, path: Path, setup: Setup) -> "History":
         """A stored study to write to, or else a new one with this `setup`."""
         writer = Writer(path, Contents(setup))
-        with writer.store.transaction():
-            history = cls(writer.store.read(), path)
+        try:
+            with writer.store.transaction(), damage_explained(path):
+                history = cls(_checked(writer.store.read()), path)
+        except BaseException:
+            writer.close()
+            raise
         history.writer = writer
         format1.hand_over_last_result(path)
         return history
 
     def use_stored_problem(self) -> None:
         self.problem = Problem.from_dict(self.setup.problem)
-        self.lacks_functions = not all(
-            isinstance(x, str) for x in self.setup.problem["constraints"]
-        )
+        constraints = self.setup.problem["constraints"]
+        self.lacks_functions = not all(isinstance(one, str) for one in constraints)
+        self.seek_penalties()
 
     # Reading
 
@@ -152,6 +157,37 @@ class History(Contents):
         self._touch(run.trial)
         return run
 
+    def finish(self, run: Run) -> Run:
+        """Enter a run that has ended. It, or an earlier one, may turn out to be a penalty."""
+        self.put(run)
+        if run.status is Status.OK:
+            self._apply_penalties(self.penalties.see({run.key: run.outputs}))
+        return self.run(run.key)
+
+    def judge_again(self) -> None:
+        """Bring the runs in line with the problem. Constraint functions can change unseen."""
+        for run in list(self.all_runs()):
+            if (judged := judge_again(self.problem, self.trials[run.trial].design, run)) is not run:
+                self.put(judged)
+        self.seek_penalties()
+
+    def seek_penalties(self) -> None:
+        aliases = [goal.alias for goal in self.problem.goals if goal.alias and goal.simulated]
+        self.penalties = Penalties(
+            [*dict.fromkeys([*self.problem.outputs, *aliases])], self.setup.penalties
+        )
+        runs = [run for run in self.all_runs() if _ended_well(run) and run.excluded is None]
+        suspects = self.penalties.see({run.key: run.outputs for run in runs})
+        self._apply_penalties([*suspects, *(run.key for run in runs if run.cause)])
+
+    def _apply_penalties(self, keys: Iterable[RunKey]) -> None:
+        for run in [self.run(key) for key in dict.fromkeys(keys) if key.trial in self.trials]:
+            reason = self.penalties.verdict(run.outputs) if _ended_well(run) else None
+            if reason and run.reason != reason:
+                self.put(run._replace(status=Status.FAILED, cause=Cause.PENALTY, reason=reason))
+            elif not reason and run.cause is Cause.PENALTY:
+                self.put(run._replace(status=Status.OK, cause=None, reason=""))
+
     def merge(self, new: Sequence[Evaluation], changed: Sequence[Evaluation]) -> None:
         """Take in what a table says: new trials, and more about known ones."""
         for row in changed:
@@ -159,12 +195,11 @@ class History(Contents):
             if run.finished:
                 self.retire(run, Retirement.CORRECTED)
             self.redesign(row.id, row.design)
-            self.put(self._told(run, row))
+            self.finish(self._told(run, row))
         for row in new:
             added = row.added and row.status is not Status.PENDING
-            self.add(
-                row.design, row.origin, self._told(Run(0, cost=0 if added else 1, added=added), row)
-            )
+            run = self._told(Run(0, cost=0 if added else 1, added=added), row)
+            self.finish(self.add(row.design, row.origin, run))
 
     def _told(self, run: Run, row: Evaluation) -> Run:
         return run._replace(
@@ -227,6 +262,11 @@ class History(Contents):
         line = [time.strftime("%Y-%m-%d %H:%M:%S%z"), text]
         self.setup = replace(self.setup, log=[*self.setup.log, line])
 
+    def tie_to(self, fingerprint: Fingerprint) -> None:
+        self.setup = replace(
+            self.setup, simulator=fingerprint.parts, dependencies=fingerprint.found
+        )
+
     def forget_search(self) -> None:
         """The method rebuilds its state from the evaluations."""
         self.search = SearchState(counts=self.search.counts)
@@ -281,6 +321,22 @@ class History(Contents):
     def _mark_saved(self) -> None:
         self._changed: set[int] = set()
         self._saved = self._without_trials()
+
+
+def _checked(contents: Contents) -> Contents:
+    """Raises if the parts of a stored study do not fit together."""
+    setup = contents.setup
+    variables = Problem.from_dict(setup.problem).variables.keys()
+    if contents.trials.keys() != contents.runs.keys():
+        raise ValueError("the trials and the runs do not match")
+    for trial in contents.trials.values():
+        if trial.design.keys() != variables:
+            raise ValueError(f"run {trial.id} has other variables than the study")
+    return contents
+
+
+def _ended_well(run: Run) -> bool:
+    return run.status is Status.OK or run.cause is Cause.PENALTY
 
 
 def job_name(trial: int) -> str:

@@ -15,6 +15,7 @@ from typing import Any
 
 from saea.errors import InputError, SaeaError
 from saea.history import format1
+from saea.history.connections import open_to_read, open_to_write
 from saea.history.contents import (
     Contents,
     Progress,
@@ -28,12 +29,16 @@ from saea.record import Cause, Refit, Run, RunKey, Status, Trial
 
 FORMAT = 2
 _APPLICATION_ID = int.from_bytes(b"saea")
-_READER_WAIT = 60.0  # seconds; a commit takes milliseconds
 _WRITER_WAIT = 1.0  # seconds between two tries at a commit that a reader holds up
 
 _PARTS = ("setup", "progress", "search", "streak")  # of the contents, each a row of `meta`
-_RUN = ", ".join(f'"{name}"' for name in Run._fields)
+_RUN = ", ".join(f"[{name}]" for name in Run._fields)
 _JSON = ("design", "outputs", "function_values", "units")  # the columns that hold dicts
+_TYPES: dict[str, set[type]] = {  # of the other columns that do not hold text
+    **{name: {int} for name in ("id", "trial", "added")},
+    **{name: {int, float} for name in ("seconds", "cost")},
+    **{name: {str, type(None)} for name in ("cause", "excluded")},
+}
 _KINDS = {"status": Status, "cause": Cause, "added": bool}
 _SCHEMA = (
     f"PRAGMA application_id = {_APPLICATION_ID}",
@@ -60,7 +65,10 @@ class Owner:
 
 
 class Store:
-    """An open study file, of any format. Reads and writes belong inside `transaction()`."""
+    """An open study file, of any format. A reader sees it as it was when it was opened.
+
+    A writer reads and writes inside `transaction()`.
+    """
 
     def __init__(self, path: Path, mode: str = "r") -> None:
         """`mode` is "r" to read, "w" to write, or "x" to begin a new file."""
@@ -68,17 +76,15 @@ class Store:
         self._home = os.path.join(path.absolute().parent, "")  # noqa: PTH118
         if mode != "x" and not path.is_file():
             raise InputError(f"there is no study at {path}")
-        with self._explained():
-            # A reader opens for writing too, to roll back a commit that a kill cut short.
-            uri = f"{path.resolve().as_uri()}?mode={'rwc' if mode == 'x' else 'rw'}"
-            self._db = sqlite3.connect(
-                uri, _READER_WAIT, isolation_level=None, check_same_thread=False, uri=True
+        with self.explained():
+            self._db = (
+                open_to_write(path, create=mode == "x") if self._writing else open_to_read(path)
             )
             try:
                 if mode != "x":
                     self._check()
-                if self._writing:
-                    self._db.execute("PRAGMA synchronous = FULL")
+                if self._writing:  # EXTRA also syncs the journal's deletion, which is the commit
+                    self._db.executescript("PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON")
                     self._db.execute(f"PRAGMA busy_timeout = {_WRITER_WAIT * 1000:.0f}")
             except BaseException:
                 self.close()
@@ -108,7 +114,7 @@ class Store:
             )
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def explained(self) -> Iterator[None]:
         try:
             yield
         except sqlite3.Error as error:
@@ -119,8 +125,8 @@ class Store:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """One consistent view, or one atomic change. A writer outwaits any reader."""
-        with self._explained():
+        """One atomic change. It outwaits any reader."""
+        with self.explained():
             try:
                 self._begin()
                 yield
@@ -131,7 +137,7 @@ class Store:
     def _begin(self) -> None:
         while True:
             try:
-                self._db.execute("BEGIN EXCLUSIVE" if self._writing else "BEGIN")
+                self._db.execute("BEGIN EXCLUSIVE")
                 return
             except sqlite3.OperationalError as error:
                 if error.sqlite_errorname != "SQLITE_BUSY":
@@ -161,7 +167,7 @@ class Store:
         contents = Contents(
             Setup(**setup), Progress(**progress), SearchState(**search), Streak(**streak)
         )
-        columns = _RUN.replace('"outputs"', "'{}' AS outputs") if brief else _RUN
+        columns = _RUN.replace("[outputs]", "'{}' AS outputs") if brief else _RUN
         for run in self._runs(f"SELECT {columns} FROM runs ORDER BY trial, rowid"):
             contents.runs.setdefault(run.trial, []).append(run)
         if brief:
@@ -190,7 +196,9 @@ class Store:
 
     def _column(self, name: str, cells: Sequence[Any]) -> Iterable[Any]:
         if name in _JSON:
-            return json.loads(f"[{','.join(cells)}]")
+            cells = json.loads(f"[{','.join(cells)}]")
+        if not set(map(type, cells)) <= _TYPES.get(name, {dict if name in _JSON else str}):
+            raise ValueError(f"the column {name} holds a value of the wrong kind")
         if name == "folder":
             return [self._home + x[2:] if x.startswith("./") else x for x in cells]
         if kind := _KINDS.get(name):
@@ -255,5 +263,17 @@ def _cell(value: Any) -> Any:
 @contextmanager
 def reading(path: Path) -> Iterator[Store]:
     """A consistent, read-only view. Keep it short: a commit waits for it."""
-    with closing(Store(path)) as store, store.transaction():
+    with closing(Store(path)) as store, store.explained(), damage_explained(path):
         yield store
+
+
+@contextmanager
+def damage_explained(path: Path) -> Iterator[None]:
+    """Around code that trusts what the file holds."""
+    try:
+        yield
+    except (ValueError, TypeError, LookupError, AttributeError, StopIteration) as error:
+        raise StoreError(
+            f"{path} is damaged ({type(error).__name__}: {error!s:.200}), and was left as it is. "
+            "Put a backup in its place, or import an export into a new study"
+        ) from error

@@ -33,15 +33,24 @@ def stamp(path: Path) -> list[int]:
     return [number for stat in stats for number in (stat.st_mtime_ns, stat.st_size)]
 
 
-def _hash(path: Path) -> str:
+def content_hash(path: Path, size: int | None = None) -> str:
+    """Of all in a folder, of a file, or of a file's first `size` bytes."""
     parts = []
     for file in files_in(path):
+        hashed, left = hashlib.sha256(), file.stat().st_size if size is None else size
         with file.open("rb") as stream:
-            parts += [
-                str(file.relative_to(path)),
-                hashlib.file_digest(stream, "sha256").hexdigest(),
-            ]
+            while block := stream.read(min(left, 2**20)):
+                hashed.update(block)
+                left -= len(block)
+        parts += [str(file.relative_to(path)), hashed.hexdigest()]
     return digest("\n".join(parts))
+
+
+def changed_while_running(path: Path) -> str:
+    return (
+        f"{path} changed while the study ran. Run the study again, and it will ask what to do "
+        "with the earlier results."
+    )
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +68,7 @@ class Asset:
     def read(cls, name: str, source: Path, limit: float = CARRIED) -> "Asset":
         stat = source.stat()
         content = source.read_bytes() if source.is_file() and stat.st_size <= limit else None
-        return cls(name, source, _hash(source), stamp(source), stat.st_mode & 0o777, content)
+        return cls(name, source, content_hash(source), stamp(source), stat.st_mode & 0o777, content)
 
     def verify(self) -> None:
         """Raise SaeaError unless the original is here and as it was."""
@@ -68,11 +77,8 @@ class Asset:
                 f"{self.source} is not there on {os.uname().nodename}. Linked folders and files "
                 f"over {CARRIED >> 20} MB must be on a disk that the workers share."
             )
-        if stamp(self.source) != self.stamp and _hash(self.source) != self.digest:
-            raise SaeaError(
-                f"{self.source} changed while the study ran. Run the study again, and it will "
-                "ask what to do with the earlier results."
-            )
+        if stamp(self.source) != self.stamp and content_hash(self.source) != self.digest:
+            raise SaeaError(changed_while_running(self.source))
 
     def _target(self, folder: Path) -> Path:
         target = folder / self.name
@@ -101,4 +107,8 @@ class Asset:
 
     def link_to(self, folder: Path) -> None:
         if self.reach(folder) == self.source:
-            self._target(folder).symlink_to(self.source)
+            target = self._target(folder)
+            link = str(self.source)
+            if self.source.is_relative_to(folder.resolve().parents[1]):  # they may move together
+                link = os.path.relpath(self.source, target.parent.resolve())
+            target.symlink_to(link)

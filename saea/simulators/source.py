@@ -1,8 +1,8 @@
 """Find the user's own code behind a function, to notice when it changes.
 
 That is the function, and the functions, classes, constants and modules that it names, followed
-until a library is reached. Comments, docstrings and layout do not count. Nor do values that exist
-only at run time, such as a closure's call counter.
+until a library is reached. Comments, docstrings and layout do not count. Stored studies hold this
+hash, so it must stay as it is; values.py finds what exists only at run time.
 """
 
 import ast
@@ -26,6 +26,7 @@ _LIBRARIES = (sysconfig.get_path("stdlib"), str(Path(__file__).parents[1]))
 class Trace(NamedTuple):
     fingerprint: dict[str, str]
     modules: list[ModuleType]  # the user's, except __main__
+    functions: list[FunctionType]
 
 
 def trace(function: Any) -> Trace:
@@ -35,7 +36,8 @@ def trace(function: Any) -> Trace:
     if not tracer.texts:  # a library's, such as a pymoo problem
         tracer.texts.append(getattr(root, "__qualname__", type(root).__qualname__))
     modules = [module for module in tracer.modules if module.__name__ != "__main__"]
-    return Trace({"function source": digest("\n".join(sorted(set(tracer.texts))))}, modules)
+    hashed = digest("\n".join(sorted(set(tracer.texts))))
+    return Trace({"function source": hashed}, modules, tracer.functions)
 
 
 def import_root(module: ModuleType) -> Path | None:
@@ -71,12 +73,36 @@ def _imports(node: ast.AST, file: Path, root: Path) -> Iterator[Path]:
             yield from (path.with_name(f"{path.name}.py"), path / "__init__.py")
 
 
-def _is_users(file: str) -> bool:
+def is_users_file(file: str) -> bool:
     installed = {"site-packages", "dist-packages"} & set(Path(file).parts)
     return not (installed or file.startswith(("<frozen", *(f"{each}/" for each in _LIBRARIES))))
 
 
-def _tidy(source: str | bytes) -> str:
+def is_users_module(module: ModuleType | None) -> bool:
+    """A notebook's `__main__` has no file."""
+    file = getattr(module, "__file__", None) or ""
+    in_a_file = file.endswith(".py") and is_users_file(file)
+    return module is not None and (in_a_file or module.__name__ == "__main__")
+
+
+def texts_of(function: FunctionType) -> list[str]:
+    """The function's source or, where it has none of its own, its compiled form."""
+    code = function.__code__
+    if code.co_name != "<lambda>":  # whose source would be the whole line around it
+        with suppress(OSError, SyntaxError):
+            return [tidy(textwrap.dedent(inspect.getsource(code)))]
+    compiled = [f"{x.co_code.hex()}{x.co_names}{_literal(x.co_consts)}" for x in codes(code)]
+    return [*compiled, _literal(function.__defaults__)]
+
+
+def assignments(function: FunctionType) -> dict[str, list[ast.stmt]]:
+    """The top-level assignments in the function's module, by the names that they set."""
+    with suppress(KeyError, OSError, SyntaxError, TypeError):
+        return _assignments(inspect.getsource(sys.modules[function.__globals__["__name__"]]))
+    return {}
+
+
+def tidy(source: str | bytes) -> str:
     """Python source without its comments, docstrings and layout."""
     tree = ast.parse(source)
     for node in ast.walk(tree):
@@ -87,11 +113,11 @@ def _tidy(source: str | bytes) -> str:
     return ast.unparse(tree)
 
 
-def _codes(code: CodeType) -> Iterator[CodeType]:
+def codes(code: CodeType) -> Iterator[CodeType]:
     yield code
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from _codes(constant)
+            yield from codes(constant)
 
 
 def _literal(value: Any) -> str:
@@ -104,7 +130,6 @@ def _literal(value: Any) -> str:
 
 @cache
 def _assignments(source: str) -> dict[str, list[ast.stmt]]:
-    """A module's top-level assignments, by the names that they set."""
     found: dict[str, list[ast.stmt]] = {}
     for statement in ast.parse(source).body:
         if isinstance(statement, ast.Assign | ast.AnnAssign | ast.AugAssign):
@@ -118,6 +143,7 @@ def _assignments(source: str) -> dict[str, list[ast.stmt]]:
 class _Tracer:
     def __init__(self) -> None:
         self.texts: list[str] = []
+        self.functions: list[FunctionType] = []
         self.modules: dict[ModuleType, None] = {}
         self._seen: dict[int, Any] = {}
 
@@ -158,7 +184,7 @@ class _Tracer:
 
     def _note_module(self, module: ModuleType | None) -> bool:
         file = getattr(module, "__file__", None) or ""
-        if module and file.endswith(".py") and _is_users(file) and Path(file).is_file():
+        if module and file.endswith(".py") and is_users_file(file) and Path(file).is_file():
             self.modules[module] = None
             return True
         return False
@@ -166,33 +192,24 @@ class _Tracer:
     def _files(self, files: list[Path]) -> None:
         for file in files:
             with suppress(SyntaxError, ValueError):
-                self.texts.append(_tidy(file.read_bytes()))
+                self.texts.append(tidy(file.read_bytes()))
 
     def _function(self, function: FunctionType) -> None:
         code = function.__code__
-        if not _is_users(code.co_filename):
+        if not is_users_file(code.co_filename):
             return
         module = sys.modules.get(function.__globals__.get("__name__", ""))
         in_file = self._note_module(module)
-        codes = list(_codes(code))
-        try:
-            if code.co_name == "<lambda>":  # its source would be the whole line around it
-                raise OSError
-            self.texts.append(_tidy(textwrap.dedent(inspect.getsource(code))))
-        except (OSError, SyntaxError):
-            for each in codes:
-                self.texts.append(f"{each.co_code.hex()}{each.co_names}{_literal(each.co_consts)}")
-            self.texts.append(_literal(function.__defaults__))
+        self.functions.append(function)
+        self.texts += texts_of(function)
         for cell in function.__closure__ or ():
             with suppress(ValueError):  # an empty cell
                 self.visit(cell.cell_contents)
-        steps = [step for each in codes for step in dis.get_instructions(each)]
+        steps = [step for each in codes(code) for step in dis.get_instructions(each)]
         written = {step.argval for step in steps if step.opname == "STORE_GLOBAL"}
         names = [step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")]
-        assigned = {}
-        if module and in_file:
-            with suppress(OSError, SyntaxError):
-                assigned = _assignments(inspect.getsource(module))
+        assigned = assignments(function) if in_file else {}
+        if in_file:
             folder = Path(code.co_filename).absolute().parent
             for name in (step.argval for step in steps if step.opname == "IMPORT_NAME"):
                 for file in _imports(ast.Import([ast.alias(name)]), folder, folder):

@@ -12,6 +12,7 @@ from saea.problem.assessment import assess
 from saea.problem.evaluation import evaluate, judge
 from saea.problem.problem import Problem
 from saea.record import Cause, Design, Evaluation, Run, Trial
+from saea.simulators.fingerprint import fingerprint
 from saea.simulators.outcome import Outcome
 from saea.simulators.program import COMMAND_FILE, Program
 from saea.studyfile.reading import StudyFile, load_study_file
@@ -38,7 +39,8 @@ def check_study_file(path: Path, values: Sequence[str], run: bool) -> Iterator[s
     if simulator is None:
         yield f"It has no [simulator], so get designs with: saea ask {path} -n 8 -o next.csv"
         return
-    yield f"Results are tied to: {', '.join(simulator.fingerprint())}"
+    tied_to = fingerprint(simulator, problem)
+    yield f"Results are tied to: {listing([*tied_to.parts, *tied_to.found], 30)}"
     if not run:
         return
     yield from _section("Design", design)

@@ -49,7 +49,7 @@ class StudyFile:
         self._base = path.parent.resolve()
         self.budget, self.workers, self.seed = table.budget, table.workers, table.seed
         self.method, self.retries, self.batch = table.method, table.retries, table.batch
-        self.patience = table.patience
+        self.patience, self.penalties = table.patience, table.penalties
         with self._blaming():
             if self.method not in METHODS:
                 raise InputError(

@@ -127,6 +127,7 @@ class StudyTable(_Table):
     max_time: Any = None
     retries: Annotated[int, _whole(0)] | None = None
     patience: Annotated[int, _whole(1)] | None = None
+    penalties: list[Number] | Literal["auto"] = "auto"
     batch: Annotated[Any, BeforeValidator(_batch)] = False
     constraints: Texts = []
     variables: dict[str, Annotated[VariableTable, BeforeValidator(_variable)]]

@@ -4,6 +4,7 @@ import subprocess
 import sys
 from decimal import Decimal
 from fractions import Fraction
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,8 +13,10 @@ from pymoo.core.problem import Problem as PymooProblem
 from pymoo.problems import get_problem
 
 import saea
+from saea.history.history import History
 from tests.rig import GOALS, PROBLEM, answer, counted, crash, designs, run, statuses
 
+CALLS = []
 METHODS = ("saea", "saea-classic", "nsga2")
 
 
@@ -101,31 +104,39 @@ def test_an_unseeded_study_draws_a_seed_and_keeps_it(tmp_path):
     assert designs(run(answer, 5, seed=None)) != designs(first)
 
 
-def test_a_study_that_another_process_began_and_was_killed_in_repeats_an_unbroken_one(tmp_path):
+def mortal(design):
+    """Kills its process at the call that $KILL_AT names, or with $IN_COMMIT just after it."""
+    CALLS.append(design)
+    if os.environ.get("KILL_AT") == str(len(CALLS)):
+        if "IN_COMMIT" in os.environ:
+            History.commit = lambda _: os.kill(os.getpid(), 9)
+        else:
+            os.kill(os.getpid(), 9)
+    return answer(design)
+
+
+def killed(path, budget, method, **environment):
     code = (
-        "import os, sys; from tests.rig import counted, run; "
-        "simulate, _ = counted(lambda call, design: call == 15 and os.kill(os.getpid(), 9)); "
-        "run(simulate, 18, method='saea', path=sys.argv[1])"
+        f"import sys; sys.path.append({str(Path(__file__).parent)!r}); "
+        f"from test_minimize import mortal, run; "
+        f"run(mortal, {budget}, method={method!r}, path=sys.argv[1])"
     )
-    assert subprocess.run([sys.executable, "-c", code, tmp_path / "a.db"]).returncode == -9
-    simulate, calls = counted()
-    resumed = run(simulate, 18, method="saea", path=tmp_path / "a.db")
-    assert len(calls) == 4 and designs(resumed) == designs(run(answer, 18, method="saea"))
+    done = subprocess.run([sys.executable, "-c", code, path], env=os.environ | environment)
+    assert done.returncode == -9
+    CALLS.clear()
+
+
+def test_a_study_that_another_process_began_and_was_killed_in_repeats_an_unbroken_one(tmp_path):
+    killed(tmp_path / "a.db", 18, "saea", KILL_AT="15")
+    resumed = run(mortal, 18, method="saea", path=tmp_path / "a.db")
+    assert len(CALLS) == 4 and designs(resumed) == designs(run(answer, 18, method="saea"))
 
 
 def test_a_result_survives_a_kill_between_its_end_and_its_commit(tmp_path):
-    code = (
-        "import os, sys; from tests.rig import counted, run; "
-        "from saea.history.history import History; "
-        "die = lambda *_: os.kill(os.getpid(), 9); "
-        "simulate, _ = counted(lambda n, design: n == 3 and setattr(History, 'commit', die)); "
-        "run(simulate, 5, path=sys.argv[1])"
-    )
-    assert subprocess.run([sys.executable, "-c", code, tmp_path / "a.db"]).returncode == -9
+    killed(tmp_path / "a.db", 5, "nsga2", KILL_AT="3", IN_COMMIT="")
     assert statuses(saea.load(tmp_path / "a.db")) == ["ok", "ok", "pending"]
-    simulate, calls = counted()
-    assert run(simulate, 5, path=tmp_path / "a.db").evaluations.equals(run(answer, 5).evaluations)
-    assert len(calls) == 2 and list(tmp_path.iterdir()) == [tmp_path / "a.db"]
+    assert run(mortal, 5, path=tmp_path / "a.db").evaluations.equals(run(answer, 5).evaluations)
+    assert len(CALLS) == 2 and list(tmp_path.iterdir()) == [tmp_path / "a.db"]
 
 
 def test_failures_carry_their_reason_and_no_penalty():

@@ -32,8 +32,9 @@ loss = "min"
 command = ["{program}", "solver.sh"]
 templates = ["solver.sh"]
 """
-# Call N waits while the file `hold` names it, and fails if `fail` does.
-SOLVER = """cd '{folder}'
+# Call N waits while the file `hold` names it, and fails if `fail` does. They stand for the world
+# outside, so the solver finds them by the environment.
+SOLVER = """cd "$CONTROLS"
 echo "$$ {{{{x}}}}" >> calls
 n=$(grep -n "^$$ " calls | cut -d: -f1)
 while grep -qx "$n" hold; do sleep 0.05; done
@@ -44,7 +45,7 @@ echo "cost = {{{{x}}}}"; echo "loss = {{{{y}}}}"
 
 def write(budget=4, workers=1, program="sh", constraints="", hold=(), fail=()):
     Path("s.toml").write_text(STUDY.format(**locals()))
-    Path("solver.sh").write_text(SOLVER.format(folder=Path.cwd()))
+    Path("solver.sh").write_text(SOLVER.format())
     Path("calls").touch()
     for name, numbers in (("hold", hold), ("fail", fail)):
         Path(name).write_text("".join(f"{n}\n" for n in numbers))

@@ -1,5 +1,6 @@
 import json
 import math
+import random
 import shutil
 import sqlite3
 import subprocess
@@ -12,6 +13,7 @@ import pytest
 
 import saea
 from saea.history import store
+from saea.history.status import read_status
 from tests.rig import PROBLEM, answer, run, statuses
 
 STORED = Path(__file__).with_name("format-2.db")
@@ -67,16 +69,37 @@ def test_reading_creates_nothing_and_writing_takes_any_name(tmp_path):
     assert run(answer, 2, path=path).records == saea.load(str(path)).records
 
 
-def test_a_commit_that_a_kill_cut_short_is_rolled_back_for_a_reader(old):
-    before = saea.load(old).evaluations
+def test_a_reader_sees_past_an_unfinished_commit_and_leaves_it_to_the_next_writer(old):
+    before, journal = saea.load(old).evaluations, Path(f"{old}-journal")
     code = (
         "import os, sqlite3, sys; db = sqlite3.connect(sys.argv[1]); "
         "db.execute('PRAGMA cache_size = 1'); "
         "db.execute('UPDATE trials SET design = zeroblob(50000)'); os._exit(0)"
     )
     subprocess.run([sys.executable, "-c", code, old], check=True)
-    assert Path(f"{old}-journal").exists()
-    assert saea.load(old).evaluations.equals(before)
+    files = old.read_bytes(), journal.read_bytes()
+    assert saea.load(old).evaluations.equals(before) and read_status(old).done == 17
+    assert (old.read_bytes(), journal.read_bytes()) == files
+    saea.Study(path=old).close()
+    assert saea.load(old).evaluations.equals(before) and not journal.exists()
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_damaged_byte_gives_results_or_a_clear_error(version, tmp_path):
+    whole = STORED.with_name(f"format-{version}.db").read_bytes()
+    rng, path, errors = random.Random(version), tmp_path / "a.db", 0
+    for place in rng.sample([i for i, byte in enumerate(whole) if byte], 80):
+        damaged = bytearray(whole)
+        damaged[place] ^= 1 << rng.randrange(8)
+        path.write_bytes(damaged)
+        for read in (read_status, saea.load):
+            try:
+                assert "a" in str(read(path))
+            except saea.SaeaError as error:
+                assert "a.db" in str(error)
+                errors += 1
+        assert path.read_bytes() == damaged
+    assert errors
 
 
 def test_a_slow_reader_only_delays_a_commit(tmp_path, monkeypatch):

@@ -36,7 +36,7 @@ def test_a_run_folder(run, tmp_path):
     assert (folder / "deck").read_bytes() == b"\xef\xbb\xbf* \xb5m\r\nf = 1.5\r\n\rend"
     assert [(folder / name).read_text() for name in ("case/b", "two.dat")] == ["1.5", "2"]
     assert (tmp_path / "case/a").read_text() == "a"
-    assert (folder / "mesh").readlink() == tmp_path / "mesh"
+    assert (folder / "mesh").readlink() == Path("../../mesh")
     assert (folder / "stderr.log").read_text() == "warning\n"
     assert json.loads((folder / "design.json").read_text()) == {"x": 1.5}
 
