@@ -8,7 +8,7 @@ Evaluation  what a trial's runs come to for the problem: a row of `result.evalua
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 Design = dict[str, Any]  # a value for each variable
 Outputs = dict[str, Any]  # what a simulator gave, by name
@@ -108,6 +108,14 @@ class Evaluation:
     cause: Cause | None = None
 
 
+class LogRules(Protocol):
+    """What in a solver's logs fails a run."""
+
+    def failure_rules(self) -> list[str]: ...
+
+    def rejudge(self, folder: Path) -> Failure | None: ...
+
+
 @dataclass(frozen=True)
 class Fingerprint:
     """What a simulator's results are tied to: a hash of each part, by a name to show."""
@@ -116,6 +124,7 @@ class Fingerprint:
     found: dict[str, str] = field(default_factory=dict)  # values and files that its code names
     files: dict[str, Path] = field(default_factory=dict)  # where those files are
     defaults: dict[str, str] = field(default_factory=dict)  # of the placeholders that have one
+    log_rules: LogRules | None = None
 
 
 @dataclass(frozen=True)

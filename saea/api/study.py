@@ -16,13 +16,13 @@ from saea.coordinator.options import penalties_option, search_options
 from saea.coordinator.progress import notify
 from saea.coordinator.proposer import Proposer, stored_settings
 from saea.errors import InputError, SaeaError
-from saea.history.changes import OnChange, adopt, carry_over
+from saea.history.changes import OnChange, adopt, carry_over, judge_logs_again
 from saea.history.contents import Contents, Retirement, Setup, runs_folder
 from saea.history.history import History
 from saea.history.store import Store
-from saea.problem.evaluation import as_counted, evaluate, judge
+from saea.problem.evaluation import as_counted, evaluate
 from saea.problem.problem import Problem
-from saea.record import Cause, Evaluation, Fingerprint, Run, RunKey, Status, Trial
+from saea.record import Cause, Evaluation, Fingerprint, LogRules, Run, RunKey, Status, Trial
 from saea.search.settings import Settings
 from saea.simulators.plain import plain
 from saea.text import listing
@@ -108,8 +108,11 @@ class Study:
 
     @property
     def records(self) -> list[Evaluation]:
-        """`evaluations`, but with excluded results as they were."""
-        return [evaluate(trial, self.history.runs[id]) for id, trial in self.history.trials.items()]
+        """`evaluations`, but with excluded results and penalties as they came in."""
+        runs = self.history.runs
+        return [
+            evaluate(one, [*map(_as_given, runs[one.id])]) for one in self.history.trials.values()
+        ]
 
     @property
     def pending(self) -> list[Trial]:
@@ -148,7 +151,7 @@ class Study:
                     f"{outputs!r:.200}. Trial {run.trial} is still pending"
                 )
             run = run._replace(outputs=run.outputs | values, cause=cause, reason=reason)
-            history.finish(judge(self.problem, history.trials[run.trial].design, run))
+            history.finish(history.judged(run))
 
     def add(self, source: Any, *, sheet: Any = None, decimal: str | None = None) -> "Summary":
         """Add earlier results. Rows without results are queued as designs to run.
@@ -321,9 +324,20 @@ def load(
         >>> len(saea.load("sum.db").evaluations)
         3
     """
-    history = History.read(_study_path(path))
+    return read_result(_study_path(path), problem, previous, penalties, None)
+
+
+def read_result(
+    path: Path,
+    problem: Problem | None,
+    previous: Mapping[str, Any] | None,
+    penalties: PenaltiesOption,
+    log_rules: LogRules | None,
+) -> Result:
+    history = History.read(path)
     carry_over(history, problem, None, previous, None)
     adopt(history, penalties_option(penalties))
+    judge_logs_again(history, log_rules)
     return _result(history)
 
 
@@ -349,7 +363,14 @@ def _replaced(history: History) -> list[Evaluation]:
             shown.append(evaluate(trial, [run]))
             if run.excluded is not None:
                 shown.append(evaluate(trial, [as_counted(run, False)]))
-    return shown
+            shown.append(evaluate(trial, [_as_given(run)]))
+    return shown + [one for one in history.evaluations if one.cause is Cause.PENALTY]
+
+
+def _as_given(run: Run) -> Run:
+    if run.cause is Cause.PENALTY:
+        return run._replace(status=Status.OK, cause=None, reason="")
+    return run
 
 
 def _result(history: History) -> Result:

@@ -90,7 +90,7 @@ def open_study(path: Path) -> "Study":
 
 def load_result(path: Path) -> "Result":
     """The results, judged by the study file as it is now. The study may be running."""
-    from saea.api.study import load
+    from saea.api.study import load, read_result
 
     db = stored(path)
     if is_study_file(path) and path.exists():
@@ -98,7 +98,7 @@ def load_result(path: Path) -> "Result":
 
         try:
             file = load_study_file(path)
-            return load(db, file.problem, previous=file.previous, penalties=file.penalties)
+            return read_result(db, file.problem, file.previous, file.penalties, file.log_rules)
         except InputError as error:
             result = load(db)
             why = getattr(error, "what", error)

@@ -29,7 +29,6 @@ from saea.history.history import History
 from saea.history.lock import StudyInUse
 from saea.history.status import ProgressLine
 from saea.history.store import StoreError
-from saea.problem.evaluation import judge
 from saea.record import Run, RunKey
 from saea.simulators.assets import changed_while_running
 from saea.simulators.fingerprint import fingerprint
@@ -210,7 +209,7 @@ class Coordinator:
         history, policy, results, checked = self._history, self._policy, [], False
         for job, outcome in finished:
             run, started = self._running.pop(job.name)
-            run = judge(history.problem, job.design, run._replace(**outcome._asdict()))
+            run = history.judged(run._replace(**outcome._asdict()))
             self._timing.paid(run.seconds)
             if run.cause and self.signal:  # the signal may have reached the simulator too
                 continue

@@ -11,9 +11,10 @@ from saea.history.contents import Retirement, SearchState, Streak
 from saea.history.history import History
 from saea.history.store import Store
 from saea.notation import read_number
+from saea.problem.evaluation import judge
 from saea.problem.problem import Problem
 from saea.problem.variables import Real
-from saea.record import Design, Fingerprint, Status
+from saea.record import Cause, Design, Fingerprint, LogRules, Status
 from saea.text import count, listing
 
 OnChange = Literal["keep", "set-aside"]
@@ -90,6 +91,7 @@ def carry_over(
             news.append(_describe(old, new, history))
     history.judge_again()
     if fingerprint:
+        news += judge_logs_again(history, fingerprint.log_rules)
         history.tie_to(fingerprint)
     return news
 
@@ -107,6 +109,33 @@ def adopt(history: History, asked: Mapping[str, Any]) -> list[str]:
     if history.setup.penalties != before.penalties:
         history.seek_penalties()
     return news if history.trials else []
+
+
+def judge_logs_again(history: History, rules: LogRules | None) -> list[str]:
+    """If the rules are new, apply them to the kept run folders. Returns what to tell the user."""
+    if rules is None or rules.failure_rules() == history.setup.failure_rules:
+        return []
+    failed, cleared, gone = [], [], []
+    for run in list(history.all_runs()):
+        if run.added or not (run.status is Status.OK or run.cause in (Cause.LOG, Cause.PENALTY)):
+            continue
+        if not (run.folder and Path(run.folder).is_dir()):
+            gone.append(run.trial)
+        elif failure := rules.rejudge(Path(run.folder)):
+            history.put(run._replace(status=Status.FAILED, **failure._asdict()))
+            if run.cause is not Cause.LOG:
+                failed.append(f"{run.trial} ({failure.reason})")
+        elif run.cause is Cause.LOG:
+            design = history.trials[run.trial].design
+            history.put(judge(history.problem, design, run._replace(cause=None, reason="")))
+            cleared.append(run.trial)
+    history.seek_penalties()
+    outcomes = {"now fail": failed, "now pass": cleared, "were not kept to be judged": gone}
+    return [
+        f"The rules for the solver's logs are new, and those of these runs {what}: {listing(ids, 5)}."
+        for what, ids in outcomes.items()
+        if ids
+    ]
 
 
 def _edits(history: History, problem: Problem, now: Fingerprint) -> list[str]:

@@ -21,6 +21,7 @@ class Setup:
     simulator: dict[str, str] | None = None  # `Fingerprint.parts`
     dependencies: dict[str, str] = field(default_factory=dict)  # `Fingerprint.found`
     state: list[str] = field(default_factory=list)  # those of them that its own runs change
+    failure_rules: list[str] = field(default_factory=list)  # by which the logs were judged
     removed: dict[str, Any] = field(default_factory=dict)  # the one value of each former variable
     log: list[list[str]] = field(default_factory=list)  # the time and the words of each change
 

@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections import ChainMap
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
@@ -12,9 +13,10 @@ from saea.history.contents import Contents, Retired, Retirement, SearchState, Se
 from saea.history.lock import Writer
 from saea.history.store import FORMAT, damage_explained, reading
 from saea.problem.assessment import assess
-from saea.problem.evaluation import as_counted, evaluate, judge_again
+from saea.problem.evaluation import as_counted, evaluate, judge, judge_again
 from saea.problem.penalties import Penalties
 from saea.problem.problem import Problem
+from saea.problem.units import convert
 from saea.record import Cause, Design, Evaluation, Fingerprint, Outputs, Run, RunKey, Status, Trial
 
 _SUMMARY_SHARE = 0.02  # counting the front costs O(n), so it may take only this share of the time
@@ -157,6 +159,25 @@ class History(Contents):
         self._touch(run.trial)
         return run
 
+    def judged(self, run: Run) -> Run:
+        """A run that has just ended, in the study's units and with its status."""
+        if run.units:
+            good = (
+                one for one in self.all_runs() if one.status is Status.OK and one.excluded is None
+            )
+            first = ChainMap(*(one.units for one in good if one.units))
+            outputs, units, failure = convert(run.outputs, run.units, first, self._needed)
+            run = run._replace(outputs=outputs, units=units)
+            if failure and not run.cause:
+                run = run._replace(**failure._asdict())
+        return judge(self.problem, self.trials[run.trial].design, run)
+
+    @property
+    def _needed(self) -> list[str]:
+        """The outputs that the problem reads, also objectives such as L/D that may come whole."""
+        aliases = [goal.alias for goal in self.problem.goals if goal.alias and goal.simulated]
+        return list(dict.fromkeys([*self.problem.outputs, *aliases]))
+
     def finish(self, run: Run) -> Run:
         """Enter a run that has ended. It, or an earlier one, may turn out to be a penalty."""
         self.put(run)
@@ -172,10 +193,7 @@ class History(Contents):
         self.seek_penalties()
 
     def seek_penalties(self) -> None:
-        aliases = [goal.alias for goal in self.problem.goals if goal.alias and goal.simulated]
-        self.penalties = Penalties(
-            [*dict.fromkeys([*self.problem.outputs, *aliases])], self.setup.penalties
-        )
+        self.penalties = Penalties(self._needed, self.setup.penalties)
         runs = [run for run in self.all_runs() if _ended_well(run) and run.excluded is None]
         suspects = self.penalties.see({run.key: run.outputs for run in runs})
         self._apply_penalties([*suspects, *(run.key for run in runs if run.cause)])
@@ -263,9 +281,9 @@ class History(Contents):
         self.setup = replace(self.setup, log=[*self.setup.log, line])
 
     def tie_to(self, fingerprint: Fingerprint) -> None:
-        self.setup = replace(
-            self.setup, simulator=fingerprint.parts, dependencies=fingerprint.found
-        )
+        rules = fingerprint.log_rules.failure_rules() if fingerprint.log_rules else []
+        parts, found = fingerprint.parts, fingerprint.found
+        self.setup = replace(self.setup, simulator=parts, dependencies=found, failure_rules=rules)
 
     def forget_search(self) -> None:
         """The method rebuilds its state from the evaluations."""

@@ -22,18 +22,19 @@ def fingerprint(
     """The files that `unread` names are not hashed."""
     options = [one.options for one in problem.variables.values() if isinstance(one, Choice)]
     choices = {option for each in options for option in each if isinstance(option, str)}
-    found, defaults = {}, {}
+    found, defaults, rules = {}, {}, None
     if isinstance(simulator, Function):
         values = Values(simulator.function)
         found = {f"the value of {name}": one for name, one in values.hashes.items()}
         files = _files_of_function(values, simulator.cwd or Path.cwd(), choices)
     else:
         files, defaults = _files_of_program(simulator, choices), dict(_defaults(simulator))
+        rules = simulator.rules
     files = {f"file {name}": path for name, path in files.items()}
     for name in files.keys() - set(unread):
         with suppress(OSError):
             found[name] = content_hash(files[name])
-    return Fingerprint(simulator.fingerprint(), found, files, defaults)
+    return Fingerprint(simulator.fingerprint(), found, files, defaults, rules)
 
 
 def _files_of_function(values: Values, cwd: Path, choices: set[str]) -> dict[str, Path]:

@@ -6,6 +6,7 @@ import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from inspect import signature
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from saea.problem.variables import Binary, Choice, Integer, Real, Sizes, Variabl
 from saea.search.settings import METHODS, Settings
 from saea.simulators.function import Function
 from saea.simulators.program import Program
+from saea.simulators.verdict import Rules
 from saea.studyfile import imports
 from saea.studyfile.schema import StudyTable, VariableTable, validate
 from saea.text import count, listing
@@ -117,6 +119,16 @@ class StudyFile:
         if (self.workers or 1) > 1:
             simulator.check_parallel()
         return simulator
+
+    @property
+    def log_rules(self) -> Rules | None:
+        """Those of a command, without reading its files."""
+        table = self._table.simulator
+        if table is None or table.command is None:
+            return None
+        keys = table.model_dump(exclude_unset=True, include=set(signature(Rules).parameters))
+        with self._blaming("simulator", "."):
+            return Rules(self.problem, table.protocol == "dakota", **keys)
 
     @cached_property
     def problem_as_run(self) -> Problem:

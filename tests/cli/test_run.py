@@ -75,6 +75,7 @@ def cli(tmp_path, monkeypatch, capsys):
         return printed
 
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("CONTROLS", str(tmp_path))
     monkeypatch.setattr(sys, "excepthook", sys.excepthook)  # Typer replaces it
     yield invoke
     Path("hold").write_text("")

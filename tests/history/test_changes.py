@@ -115,3 +115,36 @@ def test_a_problem_that_does_not_fit_can_start_afresh(path):
     with saea.Study(other, path, on_change="set-aside") as study:
         assert study.ask()[0].id == 1
     assert len(saea.load(path.with_name("a.aside-1.db")).records) == 10
+
+
+FLAGGED = 'echo "cost = $1"; echo "loss = 1"; case $1 in 0.[5-9]*) echo "flag 7";; esac'
+
+
+def flagging(**rules):
+    return saea.Command(["sh", "-c", FLAGGED, "sh", "{{x}}"], PROBLEM, **rules)
+
+
+def test_a_new_fail_if_judges_the_kept_runs_and_can_be_taken_back(tmp_path, capsys):
+    before = run(flagging(), 6, path=tmp_path / "a.db")
+    high = [one["x"] >= 0.5 for one in designs(before)]
+    after = run(flagging(fail_if="flag 7"), 6, path=tmp_path / "a.db")
+    assert [one.cause == "log" for one in after.records] == high and sum(high) == 3
+    assert "now fail" in capsys.readouterr().err
+    assert run(flagging(), 6, path=tmp_path / "a.db").records == before.records
+
+
+def test_runs_without_a_folder_are_named_when_the_rules_change(tmp_path, capsys):
+    run(flagging(keep="none"), 2, path=tmp_path / "a.db")
+    run(flagging(keep="none", fail_if="flag 7"), 2, path=tmp_path / "a.db")
+    assert "were not kept to be judged: 1, 2" in capsys.readouterr().err
+
+
+def test_each_output_keeps_the_unit_that_it_first_had(tmp_path):
+    script = "case $1 in 1) echo cost = 1.6 V;; 2) echo cost = 200 mV;; *) echo cost = 3 A;; esac"
+    solver = saea.Command(
+        ["sh", "-c", f"{script}; echo loss = $2", "sh", "{{run_id}}", "{{y}}"], PROBLEM
+    )
+    for budget in (1, 2, 3):
+        first, *others = run(solver, budget, path=tmp_path / "a.db").records
+    assert (first.outputs["cost"], others[0].outputs["cost"]) == (1.6, pytest.approx(0.2))
+    assert others[1].status == "failed" and "A" in others[1].reason

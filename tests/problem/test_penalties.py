@@ -76,3 +76,15 @@ def test_the_user_overrules_it_and_the_choice_is_stored(tmp_path):
 def test_nothing_but_penalties_is_a_broken_set_up():
     with pytest.raises(saea.SetupError, match="1e\\+30, which looks like a penalty"):
         run(lambda design: {"cost": 1e30, "loss": 1e30}, 40)
+
+
+def test_a_table_with_penalties_says_so_and_goes_in_once(tmp_path):
+    rows = [*USUAL, (-1, -1), (-1, -1), (1e30, 2)]
+    table = [{"x": i / 8, "y": 0, "cost": a, "loss": b} for i, (a, b) in enumerate(rows)]
+    with saea.Study(PROBLEM) as study:
+        assert "Counted as failed: id 5, 6, 7; every output is -1" in str(study.add(table))
+        before = study.evaluations
+        for _ in range(2):
+            study.result().export(tmp_path / "all.csv")
+            assert study.add(table).known == study.add(tmp_path / "all.csv").known == 7
+        assert study.evaluations == before
