@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import replace
 from itertools import count as count_from
+from pathlib import Path
 from typing import Any, Literal
 
 from saea.errors import InputError
@@ -115,12 +116,14 @@ def judge_logs_again(history: History, rules: LogRules | None) -> list[str]:
     """If the rules are new, apply them to the kept run folders. Returns what to tell the user."""
     if rules is None or rules.failure_rules() == history.setup.failure_rules:
         return []
-    failed, cleared, gone = [], [], []
+    failed: list[str] = []
+    cleared: list[str] = []
+    gone: list[str] = []
     for run in list(history.all_runs()):
         if run.added or not (run.status is Status.OK or run.cause in (Cause.LOG, Cause.PENALTY)):
             continue
         if not (run.folder and Path(run.folder).is_dir()):
-            gone.append(run.trial)
+            gone.append(str(run.trial))
         elif failure := rules.rejudge(Path(run.folder)):
             history.put(run._replace(status=Status.FAILED, **failure._asdict()))
             if run.cause is not Cause.LOG:
@@ -128,11 +131,11 @@ def judge_logs_again(history: History, rules: LogRules | None) -> list[str]:
         elif run.cause is Cause.LOG:
             design = history.trials[run.trial].design
             history.put(judge(history.problem, design, run._replace(cause=None, reason="")))
-            cleared.append(run.trial)
+            cleared.append(str(run.trial))
     history.seek_penalties()
     outcomes = {"now fail": failed, "now pass": cleared, "were not kept to be judged": gone}
     return [
-        f"The rules for the solver's logs are new, and those of these runs {what}: {listing(ids, 5)}."
+        f"The rules for the solver's logs are new. These runs {what}: {listing(ids, 5)}."
         for what, ids in outcomes.items()
         if ids
     ]
