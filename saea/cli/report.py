@@ -58,8 +58,9 @@ def pick(
     record = result.records[chosen.row]
     if as_json:
         run = {"id": record.id, **run_values(result, chosen.row)._asdict(), "folder": record.folder}
+        run |= {"why": chosen.why, "smoothed": chosen.smoothed}
         # JSON has no NaN, which an output that is not an objective may be.
-        strict = json.loads(json.dumps(run | {"why": chosen.why}), parse_constant=lambda _: None)
+        strict = json.loads(json.dumps(run), parse_constant=lambda _: None)
         print(json.dumps(strict, indent=2))
         return
     print(f"Run {record.id}. {sentence(chosen.why)}")

@@ -10,8 +10,9 @@ import numpy as np
 
 from saea.problem.assessment import Assessment, assess
 from saea.problem.problem import Problem
-from saea.problem.variables import Indices
+from saea.problem.variables import Array, Indices
 from saea.record import Evaluation, Refit, Status
+from saea.results import noise
 from saea.results.columns import Columns, as_frame, tabulate
 from saea.results.hypervolume import reference_point
 from saea.text import count, listing, show
@@ -95,6 +96,11 @@ class Analysis:
         from saea.search.prediction import Predictor
 
         return Predictor(self.problem, self.records, self.settings)
+
+    @cached_property
+    def smoothed(self) -> dict[str, Array]:
+        """The noisy responses without their noise, at the feasible rows. Empty if none is noisy."""
+        return noise.smoothed(self.problem, self.records, self.assessment, lambda: self.predictor)
 
     @cached_property
     def _frame(self) -> "pd.DataFrame":

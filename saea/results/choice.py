@@ -32,22 +32,31 @@ TIE = 1e-9  # scores this close are equal, so that a change of units cannot brea
 class Pick(NamedTuple):
     row: int  # of the evaluations
     why: str
+    smoothed: dict[str, float]  # the noisy responses at that run, without their noise
 
 
 def choose(study: Analysis, weights: Weights = None, where: Where = None) -> Pick:
-    """The best compromise among the feasible evaluations that meet `where`."""
+    """The best compromise among the feasible evaluations that meet `where`.
+
+    Noisy responses are judged by their smoothed values, or else the luckiest run would win.
+    """
     names, objectives = list(study.problem.objectives), study.problem.objectives.values()
     shares = None if weights is None else _shares(weights, names)
-    F, allowed = study.assessment.F, _allowed(study, where)
+    further = _further_limits(study, where)
+    allowed = _allowed(study, further)
+    measured = zip(names, study.assessment.objectives.T, strict=True)
+    F = np.column_stack([study.smoothed.get(name, y) for name, y in measured]) * study.problem.signs
+    safe = allowed & _hold_without_noise(study, [*study.problem.limits, *further])
+    candidates = safe if safe.any() else allowed
     worst = [np.inf if one.worst is None else one.sign * one.worst for one in objectives]
-    wanted = allowed & (worst >= F).all(axis=1)
-    rows = np.flatnonzero(wanted if wanted.any() else allowed)
+    wanted = candidates & (worst >= F).all(axis=1)
+    rows = np.flatnonzero(wanted if wanted.any() else candidates)
     rows = rows[nondominated(F[rows], keep_equal=True)]
     span = np.ptp(F[rows], axis=0)
     Z = (F[rows] - F[rows].min(axis=0)) / np.where(span > 0, span, 1)
     among = count(len(rows), "best design")
     if len(names) == 1:
-        best, why = 0, f"the best {names[0]} of {count(int(allowed.sum()), 'feasible run')}"
+        best, why = 0, f"the best {names[0]} of {count(int(candidates.sum()), 'feasible run')}"
     elif not span.any():
         best, why = 0, "no other feasible run is better in any objective"
     elif shares is not None:
@@ -60,7 +69,13 @@ def choose(study: Analysis, weights: Weights = None, where: Where = None) -> Pic
         why += ", within the given limits"
     if not wanted.any():
         why += "; none lies in the region of interest"
-    return Pick(int(rows[best]), why)
+    smoothed = {name: float(y[rows[best]]) for name, y in study.smoothed.items()}
+    if smoothed:
+        values = listing(f"{name} = {show(value)}" for name, value in smoothed.items())
+        why += f". The runs show noise, so the choice goes by smoothed values: here {values}"
+    if not safe.any():
+        why += ". By those no run meets the limits, so this one may owe that to luck"
+    return Pick(int(rows[best]), why, smoothed)
 
 
 def _knee(Z: Array) -> int | None:
@@ -98,17 +113,36 @@ def _shares(weights: Mapping[str, float] | Sequence[float], names: list[str]) ->
     return shares / shares.max()
 
 
-def _allowed(study: Analysis, where: Where) -> Mask:
-    """The feasible runs that meet every further limit."""
-    feasible = study.assessment.feasible
-    if not feasible.any():
+def _further_limits(study: Analysis, where: Where) -> list[Limit]:
+    rows = np.flatnonzero(study.assessment.feasible)
+    if not len(rows):
         raise SaeaError(f"There is nothing to pick. {study.why_no_front()}")
     if where is None:
+        return []
+    return [one for given in as_list(where) for one in _limits(study, given, int(rows[0]))]
+
+
+def _hold_without_noise(study: Analysis, limits: list[Limit]) -> Mask:
+    """The runs at which every limit on a noisy response holds for the smoothed value."""
+    problem, hold = study.problem, np.ones(len(study.records), dtype=bool)
+    objectives = zip(problem.objectives, problem.goals, strict=True)
+    name_of = {goal.text: name for name, goal in objectives}  # a response goes by its objective's
+    for limit in limits:
+        name = name_of.get(limit.quantity.text, limit.quantity.text)
+        if name in study.smoothed:
+            hold &= limit.margin(study.smoothed[name]) <= 0
+    return hold
+
+
+def _allowed(study: Analysis, limits: list[Limit]) -> Mask:
+    """The feasible runs that meet every further limit, as measured."""
+    feasible = study.assessment.feasible
+    if not limits:
         return feasible
     rows = np.flatnonzero(feasible)
     columns = {name: np.fromiter(one, object)[rows] for name, one in study.columns.items()}
     frame, met = CandidateFrame(columns, len(rows)), np.ones(len(rows), dtype=bool)
-    for limit in [one for given in as_list(where) for one in _limits(study, given, int(rows[0]))]:
+    for limit in limits:
         unknown = [name for name in limit.quantity.outputs if name not in columns]
         if unknown:
             raise InputError(

@@ -16,6 +16,7 @@ from saea.search.offsets import stand_in
 from saea.search.optimiser import one_thread
 from saea.search.settings import Settings
 from saea.search.state import ModelState
+from saea.search.surrogates import NOISY
 from saea.surrogate.gates import MIN_DESIGNS
 from saea.surrogate.gp import GaussianProcess
 
@@ -128,3 +129,16 @@ class Predictor:
             self.responses[j]: dict(zip(self._archive.space.names, row, strict=True))
             for j, row in zip(surrogates.data.modelled, shares, strict=False)
         }
+
+    def noise(self, designs: Sequence[Design]) -> tuple[Array, Array]:
+        """At designs within the bounds: each response without its noise, and the noise's standard
+        deviation, which is 0 where the model sees none."""
+        surrogates, X = self._surrogates, self._archive.space.encode(designs)
+        with one_thread():
+            z = surrogates.mean(X)
+        deviation = np.zeros_like(z)
+        for i, gp in enumerate(surrogates.gps):
+            if gp.cov.noise > NOISY:
+                deviation[i] = np.sqrt(gp.cov.noise)
+        low, middle, high = (surrogates.responses_at(X, z + k * deviation) for k in (-1, 0, 1))
+        return middle * self._archive.responses.signs, (high - low) / 2
