@@ -13,13 +13,13 @@ from saea.errors import SaeaError
 from saea.report import explorer, plots
 from saea.report.page import Panel, Section, render, write_page
 from saea.results import diagnostics, hypervolume
+from saea.results.advice import RELIABLE
 from saea.results.analysis import Analysis
 from saea.results.summary import ResultSummary, run_values
 from saea.text import count, show
 
 CURVE_POINTS = 300  # more would not show on a plot
 PARITY_POINTS = 400  # per model, evenly spread over the study
-RELIABLE = 0.1  # of the variance: a validation error below it is small next to the trade-off
 DRIVERS = 5  # variables listed per model
 
 
@@ -76,14 +76,16 @@ def _progress(study: Analysis) -> Section:
         y, label = diagnostics.progress(study, counts), f"Best {names[0]}"
         note = "The best feasible value so far."
     else:
-        y, label = diagnostics.progress(study, counts), "Hypervolume, % of the latest"
-        y = 100 * y / (y[-1] or 1)
+        y, label = 100 * diagnostics.progress(study, counts), "Hypervolume, % of the latest"
         point = ", ".join(f"{name} = {show(x, 6)}" for name, x in study.reference.items())
         reference = study.problem.signs * list(study.reference.values())
         volume = hypervolume.hypervolume(assessment.F[study.front_rows], reference)
+        size = show(volume, 6)
+        if y.any() and volume in (0, math.inf):
+            size = "a size beyond the range of floating-point numbers"
         note = (
             "Hypervolume measures how much of the trade-off the front covers; a curve that has "
-            f"levelled off means that new runs add little. It stands at {show(volume, 6)}, "
+            f"levelled off means that new runs add little. It stands at {size}, "
             f"from the reference point {point}."
         )
         if len(names) in hypervolume.EXACT_UP_TO:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -10,11 +10,8 @@ from saea.problem.variables import Array, Choice, Indices, Variable
 from saea.record import Status
 from saea.results import hypervolume
 from saea.results.analysis import Analysis
-from saea.text import count, listing, percent, show
+from saea.text import listing, percent, show
 
-FEW_RUNS = 20  # fewer are mostly the opening sample, which says nothing of the search
-WINDOW = 0.25  # the share of the latest runs whose gain is taken as a guide to the next
-LIKELY, UNLIKELY = 0.02, 0.005  # gains in the window above and below which the answer is clear
 AT_BOUND = 0.01  # of a continuous variable's range
 AT_LIMIT = 0.05  # of the range of a constraint's margin, outliers left out
 # Numbers and paths differ from run to run, but an exit code names a kind of failure.
@@ -23,61 +20,13 @@ _PARTICULARS = re.compile(
 )
 
 
-class BudgetAdvice(NamedTuple):
-    """Whether more budget is likely to pay."""
-
-    verdict: str
-    evidence: str
-
-
 def progress(study: Analysis, counts: Indices) -> Array:
-    """The hypervolume after so many finished runs; with one objective, its best value."""
+    """The share of the hypervolume after so many finished runs; with one objective, its best."""
     rows, signs = study.finished_rows, study.problem.signs
     F = np.where(study.assessment.feasible[rows, None], study.assessment.F[rows], np.nan)
     if len(signs) == 1:
         return signs * np.fmin.accumulate(F[:, 0])[counts - 1]
-    return hypervolume.growth(F, signs * list(study.reference.values()), counts)
-
-
-def budget_advice(study: Analysis) -> BudgetAdvice:
-    """Judge the runs to come by what the latest ones gained."""
-    rows, assessment = study.finished_rows, study.assessment
-    problem, inside = study.problem, rows[assessment.inside[rows]]
-    size = problem.space.size
-    if len(inside) >= size and len({problem.key(study.records[i].design) for i in inside}) >= size:
-        return BudgetAdvice("No", "Every design has been tried.")
-    paid = sum(not study.records[row].added for row in rows)
-    if paid < FEW_RUNS:
-        return BudgetAdvice("Too early to say", f"A trend takes at least {FEW_RUNS} finished runs.")
-    window = round(WINDOW * paid)
-    latest, counts = f"The last {count(window, 'run')}", np.array([len(rows) - window, len(rows)])
-    if not assessment.feasible.any():
-        before, now = (assessment.violation[rows[:k]].min() for k in counts)
-        if now < (1 - LIKELY) * before:
-            return BudgetAdvice("Perhaps", f"{latest} came closer to meeting the constraints.")
-        remedy = "Loosen a constraint or widen a bound" if now < np.inf else "Mend the failures"
-        return BudgetAdvice("Unlikely", f"{latest} came no closer to a feasible design. {remedy}.")
-    before, now = progress(study, counts)
-    if len(study.problem.objectives) > 1:
-        if now == 0:
-            evidence = "No feasible run has reached the region of interest yet."
-            return BudgetAdvice("Perhaps", evidence)
-        gain = 1 - before / now
-        evidence = f"{latest} added {percent(gain)} of the front's hypervolume."
-    elif np.isnan(before):
-        gain, evidence = 1, f"{latest} found the first feasible designs."
-    elif before == now:
-        gain, evidence = 0, f"{latest} found nothing better."
-    else:
-        start = np.median(assessment.objectives[assessment.feasible][: FEW_RUNS // 2])
-        gain = abs(before - now) / max(abs(start - now), abs(before - now))
-        evidence = (
-            f"{latest} took the best value from {show(before, 6)} to {show(now, 6)}, which is "
-            f"{percent(gain)} of the gain since the first feasible runs."
-        )
-    if gain >= LIKELY:
-        return BudgetAdvice("Likely", evidence)
-    return BudgetAdvice("Perhaps a little" if gain >= UNLIKELY else "Unlikely", evidence)
+    return hypervolume.shares(F, signs * list(study.reference.values()), counts)
 
 
 def constraints(study: Analysis) -> list[dict[str, Any]]:

@@ -20,17 +20,18 @@ def reference_point(front: Array, feasible: Array) -> Array:
     """
     worst = front.max(axis=0)
     margin = MARGIN * np.ptp(front, axis=0)
-    for fallback in (np.median(feasible, axis=0) - worst, feasible.max(axis=0) - worst, 1.0):
+    unit = np.maximum(1.0, 1e-6 * np.abs(worst))  # 1 alone would vanish beside a huge value
+    for fallback in (np.median(feasible, axis=0) - worst, feasible.max(axis=0) - worst, unit):
         margin = np.where(margin > 0, margin, fallback)
     return worst + margin
 
 
 def hypervolume(F: Array, reference: Array) -> float:
     """The volume that F dominates up to the reference: exact where that is quick."""
-    points, unit = _in_cube(F, reference)
+    points, sides = _in_cube(F, reference)
     front = _front(points)
     exact = len(front) <= EXACT_UP_TO.get(F.shape[1], len(front))
-    return unit * _volume(front, None if exact else SAMPLES)
+    return float(_in_units(np.array(_volume(front, None if exact else SAMPLES)), sides))
 
 
 def growth(F: Array, reference: Array, counts: Indices) -> Array:
@@ -39,20 +40,38 @@ def growth(F: Array, reference: Array, counts: Indices) -> Array:
     Rows of NaN add nothing. Above four objectives every value is an estimate from one set of
     directions, so the curve never falls.
     """
-    points, unit = _in_cube(F, reference)
-    samples = CURVE_SAMPLES if F.shape[1] in EXACT_UP_TO else None
+    points, sides = _in_cube(F, reference)
+    return _in_units(_growth(points, counts), sides)
+
+
+def shares(F: Array, reference: Array, counts: Indices) -> Array:
+    """`growth` as shares of the whole of F's, which exist even where a volume would overflow."""
+    volumes = _growth(_in_cube(F, reference)[0], np.append(counts, len(F)))
+    return volumes[:-1] / (volumes[-1] or 1)
+
+
+def _growth(points: Array, counts: Indices) -> Array:
+    samples = CURVE_SAMPLES if points.shape[1] in EXACT_UP_TO else None
     front, volumes = points[:0], []
     for rows in np.split(points, counts)[:-1]:
         front = _front(np.vstack([front, rows]))
         volumes.append(_volume(front, samples))
-    return unit * np.array(volumes)
+    return np.array(volumes)
 
 
-def _in_cube(F: Array, reference: Array) -> tuple[Array, float]:
-    """F in the cube from -1 to the reference at 0, where estimates are good; the cube's volume."""
+def _in_cube(F: Array, reference: Array) -> tuple[Array, Array]:
+    """F in the cube from -1 to the reference at 0, where estimates are good; the cube's sides."""
     counted = F[(reference > F).all(axis=1)]
-    scale = reference - counted.min(axis=0) if len(counted) else np.ones_like(reference)
-    return (F - reference) / scale, float(scale.prod())
+    sides = reference - counted.min(axis=0) if len(counted) else np.ones_like(reference)
+    with np.errstate(over="ignore"):  # such a point lies outside the cube, and counts for nothing
+        return (F - reference) / sides, sides
+
+
+def _in_units(volumes: Array, sides: Array) -> Array:
+    """Volumes in the cube times the product of its sides; inf or 0 only if no float holds that."""
+    mantissas, exponents = np.frexp(sides)
+    with np.errstate(over="ignore", under="ignore"):
+        return np.ldexp(volumes * mantissas.prod(), exponents.sum())
 
 
 def _front(points: Array) -> Array:

@@ -3,9 +3,9 @@
 from typing import Any, NamedTuple
 
 from saea.record import RESERVED
+from saea.results.advice import budget_advice
 from saea.results.analysis import Analysis, RunKind
 from saea.results.choice import choose
-from saea.results.diagnostics import budget_advice
 from saea.text import count, listing, sentence, show
 
 MOST_VARIABLES = 20  # a summary leaves out the rest; `pick` gives them all

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
@@ -9,41 +7,6 @@ from saea.results import diagnostics
 from tests.report.studies import of
 
 LINE = [(t, 1 - t) for t in np.linspace(0, 1, 30)]
-
-
-@pytest.mark.parametrize(
-    ("rows", "verdict", "evidence"),
-    [
-        (LINE[:10], "Too early to say", "at least 20"),
-        (LINE + [(2, 2)] * 10, "Unlikely", "The last 10 runs added 0 %"),
-        ([(0, 1), (1, 0)] * 15 + [(0.5, 0.5)] * 10, "Likely", "added 54 %"),  # 0.25 of 0.46
-        ([(0, 1), (1, 0)] * 15 + [(0.95, 0.95)] * 10, "Perhaps a little", "added 1.2 %"),
-        ([(-i,) for i in range(40)], "Likely", "from -29 to -39"),
-        ([(2.0**-i,) for i in range(40)], "Unlikely", "0 % of the gain"),
-        ([(1,)] * 40, "Unlikely", "nothing better"),
-    ],
-)
-def test_the_advice_follows_the_latest_gain(rows, verdict, evidence):
-    advice = diagnostics.budget_advice(of(rows))
-    assert advice.verdict == verdict
-    assert evidence in advice.evidence
-
-
-@pytest.mark.parametrize(
-    ("g", "verdict"), [(range(40, 0, -1), "Perhaps"), (range(1, 41), "Unlikely")]
-)
-def test_without_a_feasible_run_the_advice_follows_the_violation(g, verdict):
-    result = of([{"f": 0, "g": x} for x in g], {"f": "min"}, ["g <= 0"])
-    assert diagnostics.budget_advice(result).verdict == verdict
-
-
-def test_earlier_results_are_no_trend_and_a_spent_space_has_none():
-    result = of(LINE)
-    earlier = saea.Result(result.problem, [replace(one, added=True) for one in result.records])
-    assert diagnostics.budget_advice(earlier).verdict == "Too early to say"
-    problem = saea.Problem({"b": saea.Binary()}, {"f": "min"})
-    runs = [Evaluation(i, {"b": bool(i)}, {"f": i}, "ok") for i in range(2)]
-    assert diagnostics.budget_advice(saea.Result(problem, runs)).verdict == "No"
 
 
 def test_a_constraint_binds_where_the_front_runs_along_it():

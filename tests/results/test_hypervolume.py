@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from saea.results.diagnostics import progress
 from saea.results.hypervolume import EXACT_UP_TO, growth, hypervolume, reference_point
-from tests.report.studies import sphere
+from tests.report.studies import of, sphere
 
 grids = st.integers(1, 5).flatmap(
     lambda m: st.lists(st.lists(st.integers(0, 4), min_size=m, max_size=m), min_size=1, max_size=8)
@@ -44,3 +45,20 @@ def test_the_reference_lies_beyond_a_front_without_a_range():
     front, others = np.array([[1.0, 5.0]]), np.array([[1.0, 5.0], [3.0, 5.0], [9.0, 5.0]])
     assert reference_point(front, others).tolist() == [3, 6]
     assert reference_point(others[:2], others).tolist() == [3.2, 6]
+
+
+def test_a_volume_is_right_whenever_a_float_can_hold_it():
+    def box(*sides):
+        return of([[0] * len(sides)]).hypervolume(sides)
+
+    assert box(1e200, 1e200, 1e-300) == pytest.approx(1e100)
+    assert (box(1e160, 1e160), box(1e-200, 1e-200)) == (np.inf, 0)
+
+
+@pytest.mark.parametrize("scale", [1e-160, 1e160, 1e300])
+def test_the_report_shows_progress_at_any_scale(scale, tmp_path):
+    F = sphere(40, 3)
+    plain, scaled = of(F), of(F * scale, constraints=[f"f1 <= {2 * scale}"])
+    counts = np.array([5, 20, 40])
+    assert progress(scaled, counts) == pytest.approx(progress(plain, counts))
+    assert "beyond the range" in scaled.report(tmp_path / "page.html").read_text(encoding="utf-8")
