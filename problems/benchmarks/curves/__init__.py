@@ -1,0 +1,1 @@
+"""Problems whose objectives and limits are formulas over what the simulator gives."""
