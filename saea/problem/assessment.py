@@ -12,6 +12,7 @@ from saea.problem.variables import Array, Indices, Mask
 from saea.record import Evaluation, Status
 
 NEAREST_MISSES = 5
+_LARGEST = np.finfo(float).max
 
 
 @dataclass(frozen=True)
@@ -46,12 +47,14 @@ def assess(problem: Problem, evaluations: Sequence[Evaluation]) -> Assessment:
     for limit in (*problem.domain.rules, *problem.limits):
         j = problem.constraints.index(limit.label)
         margins[:, j] = np.maximum(margins[:, j], limit.margin(limit.quantity(frame)))
+    margins = np.clip(margins, -_LARGEST, _LARGEST)  # an overflow still has its sign
     inside = problem.space.contains([one.design for one in evaluations])
     ok = np.array([one.status == Status.OK for one in evaluations], dtype=bool)
     ok &= np.isfinite(F).all(axis=1) & np.isfinite(margins).all(axis=1)
     feasible = ok & inside & (margins <= 0).all(axis=1)
     with np.errstate(over="ignore"):
-        violation = np.where(ok, (np.maximum(margins, 0) / spread(margins[ok])).sum(axis=1), np.inf)
+        total = (np.maximum(margins, 0) / spread(margins[ok])).sum(axis=1)
+    violation = np.where(ok, np.minimum(total, _LARGEST), np.inf)
     front = np.zeros(n, dtype=bool)
     if feasible.any():
         best = np.flatnonzero(feasible)[nondominated(F[feasible], keep_equal=True)]
