@@ -1,6 +1,7 @@
 """Odd studies still get a summary, a plot and a page."""
 
 import math
+import re
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 
 import saea
 from saea.record import Evaluation
+from tests.report.studies import of, sphere
 
 VARIABLES = {"x": saea.Real(1e-3, 1, log=True), "c": saea.Choice([1, None]), "k": saea.Real(2, 2)}
 PROBLEMS = [
@@ -45,3 +47,22 @@ def test_any_runs_can_be_reported(problem, tmp_path, rows, copies):
         assert "nan %" not in text
     assert bool(result.plot().data) >= bool(len(result.front))
     assert math.isfinite(result.hypervolume())
+
+
+@pytest.mark.parametrize("scale", [1e-300, 1e-160, 1e160, 1e300])
+@pytest.mark.parametrize("limit", [0.9, -0.9])
+def test_the_size_of_the_numbers_changes_no_verdict(scale, limit, tmp_path):
+    plain, scaled = (of(sphere(9, 2) * x, None, [f"f1 <= {limit * x}"]) for x in (1, scale))
+    assert scaled.kinds == plain.kinds
+    assert scaled.assessment.violation == pytest.approx(plain.assessment.violation)
+    page = scaled.report(tmp_path / "page.html").read_text("utf-8")
+    shown = page.partition("<main>")[2].partition("</main>")[0]
+    assert "Finished runs" in shown
+    assert not re.findall(r"\b(?:nan|NaN|inf|Infinity)\b|stands at 0,", shown)
+
+
+def test_a_margin_too_large_for_a_float_still_counts():
+    result = of([(-1.5e308,), (1.5e308,)], None, ["-1e308 <= f1 <= 1.6e308"])
+    assert result.assessment.feasible.tolist() == [False, True]
+    assert of([(-1.5e308,)], None, ["f1 <= 1e308"]).assessment.feasible.all()
+    assert math.isfinite(of([(-1.5e308,)], None, ["f1 >= 1e308"]).assessment.violation[0])
