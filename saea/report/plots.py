@@ -55,8 +55,9 @@ def convergence(
         shared = {"type": "scatter", "mode": "lines", "x": _list(x), "legendgroup": plain(name)}
         if len(runs) > 1:
             edge = shared | {"line": {"width": 0}, "showlegend": False, "hoverinfo": "skip"}
-            edge |= {"fillcolor": colour, "opacity": 0.16}
-            traces += [edge | {"y": _list(low)}, edge | {"y": _list(high), "fill": "tonexty"}]
+            red, green, blue = bytes.fromhex(colour[1:])  # a trace's opacity does not reach a band
+            band = {"fill": "tonexty", "fillcolor": f"rgba({red},{green},{blue},0.16)"}
+            traces += [edge | {"y": _list(low)}, edge | band | {"y": _list(high)}]
         line = {"color": colour, "width": 2, "shape": "hv" if steps else "linear"}
         median = _list(np.median(runs, axis=0))
         traces.append(shared | {"y": median, "name": plain(name), "line": line})

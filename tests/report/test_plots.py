@@ -11,6 +11,7 @@ def test_convergence_draws_the_median_between_the_quartiles():
     figure = go.Figure(plots.convergence({"saea": ([10, 20], runs)}, "gap", log=True))
     assert [trace.y for trace in figure.data] == [(3, 2), (5, 4), (4, 3)]
     assert figure.layout.yaxis.type == "log"
+    assert figure.data[1].fillcolor == "rgba(31,111,235,0.16)"  # other lines show through
 
 
 @pytest.mark.parametrize(
