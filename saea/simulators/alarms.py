@@ -65,8 +65,12 @@ DISK_FULL = (
     Alarm(("no space left on device", "disk quota exceeded", "not enough space on the disk")),
     Alarm(("disk full", "disk is full"), r"error|fail|cannot|can't|unable|abort|^\W*disk"),
 )
-# The commonest line with one of the words by far, which the search passes at full speed.
-_A_NUMBER_FOLLOWS = rb"(?!s\b|[ :=]*+-?\d*+[.e]-?\d)"
+# Many logs have "error" on every line. The search passes at full speed all that are not set off
+# like a heading, as in "error norm", or that give a value, as in "error: 1e-6".
+_AS_A_HEADING = (
+    rb"(?:(?<=\*error)|(?<=\* error)|(?<=runtime error)| termination"
+    rb"|\s*+[:\]!](?! *+-?\d*+[.e]-?\d))"
+)
 
 
 def find(log: Log, alarms: Sequence[Alarm], ignored: Sequence[re.Pattern[str]]) -> str:
@@ -74,8 +78,8 @@ def find(log: Log, alarms: Sequence[Alarm], ignored: Sequence[re.Pattern[str]]) 
     for text, first in log.windows() if alarms else ():
         lowered = text.encode("ascii", "replace").lower()  # as long as the text
         for words, says, unless in alarms:
-            for position in _places(lowered, words, first):
-                line = line_at(text, position)
+            lines = {line_at(text, at): at for at in _places(lowered, words, first)}
+            for line, position in lines.items():
                 if not _has(says, line) or _has(unless, line) or _has(_HARMLESS, line):
                     continue
                 at_exit = b"exception ignored" in lowered[max(position - 200, 0) : position]
@@ -85,10 +89,12 @@ def find(log: Log, alarms: Sequence[Alarm], ignored: Sequence[re.Pattern[str]]) 
 
 
 def _places(lowered: bytes, words: Sequence[str], first: int) -> Iterator[int]:
+    """Where the words are. On one line, those that `line_at` shows together count once."""
     for word in map(str.encode, words):
         if (start := lowered.find(word, first)) >= 0:
-            pattern = re.escape(word) + (_A_NUMBER_FOLLOWS if word == b"error" else b"")
-            yield from (match.start() for match in re.compile(pattern).finditer(lowered, start))
+            pattern = re.escape(word) + (_AS_A_HEADING if word == b"error" else b"")
+            found = re.compile(pattern + rb".{0,100}").finditer(lowered, start)
+            yield from (match.start() for match in found)
 
 
 def _has(pattern: str, line: str) -> bool:

@@ -31,6 +31,7 @@ _GOES_ON = re.compile(
              | [+*^\u00d7\u00b7]\s*[\w(]                                   # * rho
              | [-/]\s[^,;=]*=                                              # / area = 3.5
              | =\s*[+-]?\.?\d                                              # = 3.5
+             | \(initial\)                                                 # (initial) 3.5
              | [eE]\d+(?![\w=]|\s+=)                                       # E1
              | (?:h|hours?|min|minutes?|ft|lb)\s+\d                        # min 30 s
         )""",

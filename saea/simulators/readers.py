@@ -22,6 +22,7 @@ from saea.simulators.logs import Log, line_at
 
 EXTRAS = 100  # outputs that the study does not name; a chatty log must not flood the table
 _LARGEST_JSON = 200_000_000  # bytes. JSON is read whole, and takes several times its size.
+_MENTIONS = 2000  # of a name in a window, that are looked at closely
 _LONGEST_LINE = 10_000  # characters before a name that are looked at
 
 _INK = re.compile(r"\S")
@@ -63,12 +64,11 @@ def _last_value(log: Log, name: str, names: Collection[str], suffixes: Suffixes)
         before = text[max(match.start() - _LONGEST_LINE, 0) : match.start()].rpartition("\n")[2]
         if before.lstrip() and (before + name).lstrip() in names:  # such as "best mass"
             continue
-        counts = not before.strip()
-        if match["measured"]:
-            counts = counts and _is_measurement(log, line_at(text, match.end()))
-        elif not counts:
-            counts = _follows_a_pair(before, names) or bool(_FINAL.fullmatch(before))
-        if not counts and (rival or not _may_be_final(before)):
+        label = _label(before, names)
+        counts = not label.strip() or bool(_FINAL.fullmatch(label))
+        if match["measured"] and (before.strip() or not _is_measurement(log, text, match.end())):
+            continue
+        if not counts and (rival or not _may_be_final(label)):
             continue
         field = leading_field(text[match.end() : match.end() + REACH], suffixes)
         if not counts:
@@ -81,23 +81,33 @@ def _last_value(log: Log, name: str, names: Collection[str], suffixes: Suffixes)
 
 
 def _mentions(log: Log, name: str) -> Iterator[tuple[str, re.Match[str]]]:
-    """Each place where the name is given a value, from the last back."""
+    """Each place where the name is given a value, from the last back.
+
+    Beyond the last few in a window, only those that start a line are worth the time.
+    """
     word = re.escape(name)  # it leads the pattern, which makes the search several times quicker
-    pattern = re.compile(rf"{word}(?<!\w{word})(?:{_EQUALS}|(?P<measured>{_MEASURED}))")
+    value = rf"(?:{_EQUALS}|(?P<measured>{_MEASURED}))"
     for text, first in log.windows():
-        starts = [match.start() for match in pattern.finditer(text, first)] if "=" in text else []
-        for start in reversed(starts):
-            if match := pattern.match(text, start):
-                yield text, match
+        if "=" not in text:
+            continue
+        latest = deque(re.compile(rf"{word}(?<!\w{word}){value}").finditer(text, first), _MENTIONS)
+        yield from ((text, match) for match in reversed(latest))
+        if len(latest) == _MENTIONS:
+            leading = re.compile(rf"^[^\S\n]*+{word}{value}", re.MULTILINE)
+            earlier = deque(leading.finditer(text, first, latest[0].start()), 1)
+            yield from ((text, match) for match in earlier)
 
 
-def _follows_a_pair(before: str, names: Collection[str]) -> bool:
-    """Whether the line starts with a pair, and a value or its unit ends just before the name."""
+def _label(before: str, names: Collection[str]) -> str:
+    """The words that qualify a name. In a row of pairs, they are those before the first pair."""
     end = _VALUE_ENDS.search(before[-40:])
     if not end or (end["word"] and not unit_in(end["word"])) or "=" not in before:
-        return False
-    is_cut = len(before) == _LONGEST_LINE
-    return is_cut or bool(_PAIR.match(before)) or before.partition("=")[0].strip() in names
+        return before
+    first = before.partition("=")[0].strip()
+    if len(before) == _LONGEST_LINE or first in names:
+        return ""
+    is_comment = first.startswith(("#", "%", "!"))
+    return before if is_comment else first.removesuffix(first.rpartition(" ")[2])
 
 
 def _may_be_final(before: str) -> bool:
@@ -105,7 +115,8 @@ def _may_be_final(before: str) -> bool:
     return not is_comment and bool(_PERHAPS_FINAL.search(before[-80:]))
 
 
-def _is_measurement(log: Log, line: str) -> bool:
+def _is_measurement(log: Log, text: str, position: int) -> bool:
+    line = line_at(text, position)
     return bool(_MEASURED_WHERE.search(line) or re.match("Circuit: |LTspice", log.head))
 
 

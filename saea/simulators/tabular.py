@@ -59,7 +59,8 @@ def _last_row(block: Block, suffixes: Suffixes) -> Fields:
     for index, (name, title, cell) in enumerate(zip(names, titles, cells, strict=False)):
         field = _cell(cell, decimal, suffixes)
         below = unit_in("".join(block.units[index : index + 1]))
-        fields[name] = field._replace(unit=field.unit or _unit_of(title) or below)
+        beside = _unit_of(title) if title != name else ""  # the (out) of v(out) is no unit
+        fields[name] = field._replace(unit=field.unit or beside or below)
     return fields
 
 
@@ -77,7 +78,8 @@ def _doubt(block: Block, rows: list[list[str]]) -> Field | None:
         return doubtful(block.rows[-1], "has a row for each of several nodes or elements, the last")
     label = labels[-1]
     is_odd = any(map(is_value, labels)) and not is_value(label) and not _FINAL.match(label)
-    if len(rows) > 1 and (is_odd or _STATISTIC.fullmatch(label)):
+    new = set(rows[-1]) - set(rows[0])
+    if len(rows) > 1 and (is_odd or any(map(_STATISTIC.fullmatch, new))):
         return doubtful(block.rows[-1], "is in a table that ends in a summary or a footer")
     return None
 
@@ -125,7 +127,8 @@ def _read_pairs(log: Log, names: Sequence[str], suffixes: Suffixes) -> Fields:
     labels = list(fields)
     for name, (index, *others) in match_columns(labels, names).items():
         field = fields.pop(labels[index], Field(""))
-        fields[name] = field._replace(unit=field.unit or _unit_of(labels[index]))
+        beside = _unit_of(labels[index]) if labels[index] != name else ""
+        fields[name] = field._replace(unit=field.unit or beside)
         if others:
             fields[name] = doubtful(labels[others[0]], f"could be {labels[index]!r} or")
     return fields
@@ -152,7 +155,7 @@ def _pair(
     """The one number beside a name, or the one that the titles above call the final value."""
     places = [index for index, cell in enumerate(row) if is_value(cell)]
     if len(row) == len(titles):
-        final = [index for index, title in enumerate(titles) if _FINAL.match(title)]
+        final = [index for index, title in enumerate(titles) if index and _FINAL.match(title)]
         value = [index for index, title in enumerate(titles) if title.lower() == "value"]
         places = final or value or places
     if len(places) > 1:

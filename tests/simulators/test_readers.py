@@ -172,6 +172,9 @@ def test_a_chatty_log_does_not_flood_the_table():
         *(f"f = 3.5\n{lead} f = 9" for lead in ("max", "Initial", "final error in", "# final")),
         "f = 3.5\nStep 7: f = 3.5",
         "g = 1 mm f = 3.5",
+        "f = 9\nFinal: g = 1, f = 3.5",
+        "f = 3.5\nInitial g = 1, f = 9\n#g = 1, f = 9",
+        pytest.param("f = 9\n f = 3.5\n" + "max f = 9\n" * 3000, id="many others"),
         "f = 3.5\nf: iterations=12",
         "Circuit: * a.asc\n\nf: vmax/2=3.5",
         "f: MAX(v(out))=3.5 FROM 0 TO 0.005",
@@ -190,7 +193,10 @@ def test_the_value_that_a_line_means(text):
     [
         *(f"f = {value}" for value in ("0.5 * rho * v^2 = 3.5", "7 / 2", "7 / n = 3.5", "9 -> 3")),
         *(f"f = {value}" for value in ("3 + 2i", "2 x 3", "2 min 30 s", "0.35 E1", "3 = 3.5")),
-        *(f"{lead} f = 3.5" for lead in ("Step 7:", "best", "[INFO]", "Solution converged,")),
+        *(
+            f"{lead} f = 3.5"
+            for lead in ("Step 7: g = 1,", "best", "[INFO]", "Solution converged,")
+        ),
     ],
 )
 def test_a_line_with_two_meanings_is_refused_with_the_remedy(line):
@@ -301,4 +307,5 @@ def test_the_unit_is_recorded_and_the_number_kept(name, text, options):
 
 
 def test_a_bare_number_is_recorded_as_such_unless_it_is_zero():
+    assert judged("t,v(out)\n1,2", ["v(out)"], "r.csv").units == {"v(out)": ""}
     assert judged("f = 1 at= 2\ng = 0\nh = 3\n", "fg").units == {"f": ""}

@@ -43,12 +43,13 @@ ORDINARY = {
     "units.csv": "t,f,c\ns,V,F\ntime,the peak,other\n1,3.5,9\n",
     "comma.csv": "f\n3,5\n",
     "initial-final.csv": "name;initial;final\nf;9,5;3,5\ng;8,5;4,5\n",
-    "tolerance.csv": "name,value,error\nf,3.5,0.1\n",
+    "tolerance.csv": "Result,value,error\nf,3.5,0.1\n",
     "unit-first.csv": "f,kg,3.5\ng,N,1\n",
     "pairs.txt": "f   3.5 kg\nwall time   12 s\n",
 }
 AMBIGUOUS = {  # with the line to show
     "mean.csv": (CSV + "mean,6.25,6.75\n", "mean,6.25"),
+    "noted.csv": ("f,note\n9,\n3.5,\n6.25,mean\n", "6.25,mean"),
     "sums.csv": (CSV + ",12.5,13.5\n", ",12.5"),
     "footer.dat": (HISTORY + "\nElapsed 12 14\n", "Elapsed 12 14"),
     "labelled.csv": ("case,f\nslow,9\nfast,3.5\nAverage,6\n", "Average,6"),
