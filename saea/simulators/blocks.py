@@ -15,6 +15,7 @@ from saea.simulators.fields import (
 )
 from saea.simulators.headers import COMMENT, Header, any_of, folded, split
 from saea.simulators.logs import Log
+from saea.tables.columns import match_columns
 
 _HEADER_LINES = 8  # how far above its first row a header may be
 _OFTEN = 100  # times that a kind of line was no row, after which it is not looked at again
@@ -136,7 +137,7 @@ class _Finder:
                 cells = split(line, separator)
                 below = [text for text in texts[index + 1 :] if not COMMENT.match(text)]
                 are_titles = all(_fits(headers.titles_in(x, separator), titles) for x in below)
-                if _fits(cells, titles) and _has_values(cells, header) and are_titles:
+                if _fits(cells, titles) and _has_values(cells, header, self.names) and are_titles:
                     under = [headers.titles_in(text, separator) for text in texts[index + 1 :]]
                     units = next((row for row in under if _fits(row, titles)), [])
                     found.append(Block(header, deque(maxlen=self.keep), units))
@@ -177,10 +178,12 @@ class _Finder:
         return fits
 
 
-def _has_values(cells: list[str], header: Header) -> bool:
+def _has_values(cells: list[str], header: Header, names: Sequence[str]) -> bool:
     """Whether these cells are a row, and not prose with as many words."""
     wanted = [cells[index] for index, *_ in header.columns.values() if index < len(cells)]
     is_a_header = header.separator != " " and not any(map(is_value, header.titles))
+    if [0] in header.columns.values() and match_columns(cells[:1], names):  # a name and a value
+        return False
     return any(map(is_value, cells if is_a_header else wanted))
 
 

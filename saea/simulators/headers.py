@@ -19,6 +19,11 @@ _WIDE_GAP = re.compile(r"\s{2,}|\t|(?<=\)) (?=[^\s(])")  # between titles that h
 _BRACKETED = re.compile(r"\([^()\"]+\)|\[[^][]+\]")
 _PLACE = re.compile(r", (?:set |Point\b|\w+ Probe\b).*")  # where COMSOL or CalculiX took a value
 _TECPLOT = re.compile(r"^\s*VARIABLES\s*=", re.IGNORECASE | re.MULTILINE)
+_TECPLOT_FILE = re.compile(
+    r"""(?:\s*+(?:\#|TITLE\s*=|FILETYPE\s*=).*\n)*+
+        \s*VARIABLES\s*=\s*(?:"|[a-z].*\n\s*(?:ZONE\b|[+-]?\.?\d))""",
+    re.IGNORECASE | re.VERBOSE,
+)
 _NOT_BY_ROWS = re.compile(r"\b(?:F|DATAPACKING|ZONETYPE)\s*=\s*(?:BLOCK|FE)", re.IGNORECASE)
 _CALCULIX = re.compile(
     r" (?P<what>[a-z][a-z ]+?) *(?:\((?P<parts>.*)\))? *for set (?P<set>\S+) and"
@@ -99,7 +104,7 @@ def possible_headers(line: str, names: Sequence[str]) -> list[Header]:
 
 def is_tecplot(head: str) -> bool:
     """Whether a file that starts so is Tecplot's, in which `I = 20` is no output."""
-    return bool(_TECPLOT.search(head)) and bool(re.search(r"(?im)^\s*(ZONE\b|[+-]?\.?\d)", head))
+    return bool(_TECPLOT_FILE.match(head))
 
 
 def from_tecplot(lines: Iterable[str]) -> Iterator[str]:

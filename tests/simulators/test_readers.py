@@ -121,6 +121,10 @@ def test_one_wanted_output_in_either_layout():
     assert read_results("r.csv", "f\n1\n2", ["f"]) == {"f": 2}
 
 
+def test_text_beside_a_name_is_its_value():
+    assert judged("f,failed\ng,2", "fg", "r.csv").outputs == {"f": "failed", "g": 2}
+
+
 def test_nested_json():
     assert read_results("r.json", '{"wing": {"tip": {"z": 1}}}', ["wing.tip.z"]) == {
         "wing.tip.z": 1
@@ -172,6 +176,7 @@ def test_a_chatty_log_does_not_flood_the_table():
         *(f"f = 3.5\n{lead} f = 9" for lead in ("max", "Initial", "final error in", "# final")),
         "f = 3.5\nStep 7: f = 3.5",
         "g = 1 mm f = 3.5",
+        "variables = 2\n1 step\nf = 3.5",
         "f = 9\nFinal: g = 1, f = 3.5",
         "f = 3.5\nInitial g = 1, f = 9\n#g = 1, f = 9",
         pytest.param("f = 9\n f = 3.5\n" + "max f = 9\n" * 3000, id="many others"),
