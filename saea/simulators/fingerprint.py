@@ -40,10 +40,11 @@ def fingerprint(
 def _files_of_function(values: Values, cwd: Path, choices: set[str]) -> dict[str, Path]:
     words = set(choices).union(*map(words_in, values.texts))
     code = [Path(function.__code__.co_filename).absolute() for function in values.functions]
-    for function in values.functions:
-        words |= words_in(_source(function), python=True)
+    for text in {*values.trace.texts, *map(_source, values.functions)}:
+        words |= words_in(text, python=True)
     homes = [cwd, *(file.parent for file in code if file.is_file())]
     found = used_files(dict.fromkeys(homes), words, choices)
+    code += [Path(module.__file__ or "").absolute() for module in values.trace.modules]
     return {name: path for name, path in found.items() if path not in code}  # hashed as source
 
 

@@ -27,6 +27,7 @@ class Trace(NamedTuple):
     fingerprint: dict[str, str]
     modules: list[ModuleType]  # the user's, except __main__
     functions: list[FunctionType]
+    texts: list[str]
 
 
 def trace(function: Any) -> Trace:
@@ -37,7 +38,7 @@ def trace(function: Any) -> Trace:
         tracer.texts.append(getattr(root, "__qualname__", type(root).__qualname__))
     modules = [module for module in tracer.modules if module.__name__ != "__main__"]
     hashed = digest("\n".join(sorted(set(tracer.texts))))
-    return Trace({"function source": hashed}, modules, tracer.functions)
+    return Trace({"function source": hashed}, modules, tracer.functions, tracer.texts)
 
 
 def import_root(module: ModuleType) -> Path | None:

@@ -11,30 +11,38 @@ import inspect
 import os
 import re
 import sys
+import time
 from argparse import Namespace
 from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
 from enum import Enum
-from functools import partial
-from numbers import Number
+from functools import cache, partial
+from numbers import Number, Real
 from pathlib import PurePath
 from types import FunctionType, ModuleType, SimpleNamespace
 from typing import Any
+
+import numpy as np
+import psutil
 
 from saea.simulators import source
 
 _DEPTH = 12  # of objects within objects
 _NAMED_ITEMS = 100  # up to this size, each item of a dict is a value of its own
 # A global that is set by one of these differs in every process, whatever the simulator.
-_FLEETING = re.compile(r"\b(time|perf_counter|monotonic|now|today|uuid\d|getpid|gethostname)\(")
+_FLEETING = re.compile(r"\b(now|today|strftime|uuid\d|getpid|gethostname|urandom|token_hex)\(")
+# Methods that read an object's attributes, but take no part in a run.
+_ASIDE = {"__init__", "__post_init__", "__repr__", "__str__", "__eq__", "__hash__", "__getstate__"}
 
 
 class Values:
     """`hashes` has each value by name, `texts` those that are text, and `functions` the code."""
 
     def __init__(self, function: Any) -> None:
-        self._traced = source.trace(function).functions
+        self.trace = source.trace(function)
+        root = getattr(function, "wrapped", function)  # saea's adapters have one
+        self._library = _package(root)  # the one whose objects count too, such as pymoo
         self._attributes: set[str] = set()  # the names that the code may read from an object
         known = -1
         while known < len(self._attributes):  # a function met late may read an object met early
@@ -43,7 +51,6 @@ class Values:
             self._seen: dict[int, Any] = {}
             self.texts: set[str] = set()
             self.functions: list[FunctionType] = []
-            root = getattr(function, "wrapped", function)  # saea's adapters have one
             self._visit(type(root).__name__, root, 0)
         self.hashes = {name: one.hexdigest()[:16] for name, one in self._hashes.items()}
 
@@ -57,7 +64,7 @@ class Values:
             if not os.path.isabs(text):  # noqa: PTH117  (a study may move; its files are hashed)
                 self._note(name, text)
         elif isinstance(thing, Number | Enum | bytes | range | None):
-            self._note(name, str(thing))
+            self._note(name, "a time" if _is_a_clock_reading(thing) else str(thing))
         elif depth < _DEPTH and (id(thing) not in self._seen or isinstance(thing, tuple)):
             self._seen[id(thing)] = thing
             for inner, value in self._contents(name, thing):
@@ -80,8 +87,12 @@ class Values:
             return [(name, items)]
         if isinstance(thing, list | tuple | set | frozenset):
             items = sorted(thing, key=str) if isinstance(thing, set | frozenset) else list(thing)
+            if len(items) > _NAMED_ITEMS and all(
+                issubclass(x, Real) for x in set(map(type, items))
+            ):
+                return [(name, np.array(items))]
             return [(name, len(items)), *((name, item) for item in items)]
-        if type(thing).__module__.partition(".")[0] in ("numpy", "pandas") and hasattr(thing, "T"):
+        if _package(thing) in ("numpy", "pandas") and hasattr(thing, "T"):
             array = thing.__array__()
             return [(name, array.tolist() if array.dtype.hasobject else array.tobytes())]
         return self._object(name, thing)
@@ -94,14 +105,13 @@ class Values:
         ours = source.is_users_module(module) or isinstance(thing, Namespace | SimpleNamespace)
         attributes = _attributes(thing)
         wrapped = [(name, attributes[x]) for x in ("__wrapped__", "py_func") if x in attributes]
-        if not ours and (is_module or is_class or len(self._seen) > 1):  # but the simulator itself
+        if not ours and (is_module or is_class or _package(thing) != self._library):
             return wrapped
         chosen = attributes.keys() & self._attributes
-        if is_class:
-            chosen |= {
-                key for key in attributes if key.endswith("__") and callable(attributes[key])
-            }
-        elif not is_module and not any(not callable(attributes[key]) for key in chosen):
+        if is_class:  # a library may call methods that the code does not name
+            chosen |= {key for key, value in attributes.items() if callable(value)} - _ASIDE
+        elif not is_module and all(callable(attributes[key]) for key in chosen):
+            self._note(name, owner.__name__)
             chosen = {key for key in attributes if not key.startswith("_")}
         kinds = thing.__bases__ if is_class else () if is_module else (owner,)
         found = [(kind.__name__, kind) for kind in kinds]
@@ -112,7 +122,7 @@ class Values:
         if not source.is_users_file(code.co_filename):
             return [(name, function.__wrapped__)] if hasattr(function, "__wrapped__") else []
         self.functions.append(function)
-        if function not in self._traced:  # such as one in a dict
+        if function not in self.trace.functions:  # such as one in a dict
             self._note(name, "\n".join(source.texts_of(function)))
         found: list[tuple[str, Any]] = list((function.__kwdefaults__ or {}).items())
         parameters = reversed(code.co_varnames[: code.co_argcount])
@@ -124,13 +134,40 @@ class Values:
         for step in (step for one in source.codes(code) for step in dis.get_instructions(one)):
             if step.opname in ("LOAD_ATTR", "LOAD_METHOD", "LOAD_SUPER_ATTR"):
                 self._attributes.add(step.argval)
-            elif step.opname == "LOAD_GLOBAL" and step.argval in function.__globals__:
-                statements = " ".join(map(ast.unparse, assigned.get(step.argval, ())))
-                if not _FLEETING.search(statements):
-                    found.append((step.argval, function.__globals__[step.argval]))
+            is_global = step.opname == "LOAD_GLOBAL" and step.argval in function.__globals__
+            if is_global and not _is_fleeting(step.argval, assigned):
+                found.append((step.argval, function.__globals__[step.argval]))
         for key in sorted(vars(function).keys() & self._attributes):
             found.append((f"{name}.{key}", vars(function)[key]))
         return found
+
+
+def _package(thing: Any) -> str:
+    return str(type(thing).__module__).partition(".")[0]
+
+
+def _is_a_clock_reading(value: Any) -> bool:
+    """Whether it is a time at which this process was alive, such as `started = time.time()`."""
+    if type(value) is not float or round(value, 3) == value:
+        return False
+    age = time.time() - _started() + 1
+    return any(now - age <= value <= now for now in (time.time(), time.perf_counter()))
+
+
+@cache
+def _started() -> float:
+    return psutil.Process().create_time()
+
+
+def _is_fleeting(name: str, assigned: Mapping[str, list[ast.stmt]]) -> bool:
+    names = [name]
+    for one in names:  # and those that it is made from
+        for statement in assigned.get(one, ()):
+            if _FLEETING.search(ast.unparse(statement)):
+                return True
+            used = {node.id for node in ast.walk(statement) if isinstance(node, ast.Name)}
+            names += used.difference(names)
+    return False
 
 
 def _attributes(thing: Any) -> Mapping[str, Any]:

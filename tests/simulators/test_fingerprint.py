@@ -3,6 +3,7 @@
 import importlib
 import shutil
 import sys
+import time
 from argparse import Namespace
 from dataclasses import dataclass
 from functools import cache, partial
@@ -11,9 +12,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from pymoo.constraints.as_penalty import ConstraintsAsPenalty
 from pymoo.problems import get_problem
 
 import saea
+from saea.problem.adapters import from_pymoo
 from saea.simulators.fingerprint import fingerprint
 from saea.simulators.function import Function
 from tests.rig import GOALS, PROBLEM, X, answer, run
@@ -40,9 +43,10 @@ def loaded(design, settings):
 class Model:
     def __init__(self, load):
         self.load, self.calls, self.seen, self.last = load, 0, [], None
+        self.started = time.time(), time.perf_counter()
 
     def __call__(self, design):
-        self.calls += 1
+        self.calls += self.started[0] < time.time()
         self.seen.append(design)
         self.last = np.array([design["x"]])
         return loaded(design, {"load": self.load})
@@ -74,6 +78,7 @@ MAKERS = {
     "default": lambda k: lambda design, k=k: loaded(design, {"load": k}),
     "partial": lambda k: partial(loaded, settings={"load": k}),
     "array": lambda k: closing_over(np.full(2000, k)),
+    "long list": lambda k: closing_over([0.0] * 2000 + [k]),
     "table": lambda k: closing_over(pd.DataFrame({"a": [k], "b": "x"}), lambda x: x.a),
     "slots": lambda k: closing_over(Material(k), lambda x: x.load),
     "arguments": lambda k: closing_over(Namespace(load=k, budget=object()), lambda x: x.load),
@@ -106,6 +111,15 @@ def test_the_parameter_of_a_pymoo_problem_counts():
         saea.minimize(get_problem("dtlz4", alpha=10), budget=4, path="a.db")
 
 
+def test_the_problem_within_a_pymoo_wrapper_counts():
+    def wrapped(name):
+        simulate, problem = from_pymoo(ConstraintsAsPenalty(get_problem(name), penalty=10))
+        return fingerprint(Function(simulate), problem).found
+
+    first, other = wrapped("g6"), wrapped("g8")
+    assert first == wrapped("g6") and any(first[key] != other.get(key, first[key]) for key in first)
+
+
 HEAD = "import json, time\nfrom pathlib import Path\nHERE = Path(__file__).parent\n"
 USES = "def f(d):\n    return {{'cost': d['x'] * {}, 'loss': d['y']}}\n"
 FUNCTIONS = {  # the first file's 1.0 is edited
@@ -119,6 +133,15 @@ FUNCTIONS = {  # the first file's 1.0 is edited
         "data/k 1.txt": "1.0",
         "data/notes.txt": "",
         "tied.py": HEAD + USES.format("float((HERE / 'data' / 'k 1.txt').read_text())"),
+    },
+    "read into a library's object": {
+        "k.txt": "1.0",
+        "tied.py": "from pathlib import Path\nimport io\n"
+        "K = io.StringIO(Path('k.txt').read_text())\n" + USES.format("float(K.getvalue())"),
+    },
+    "beside a date": {
+        "tied.py": "from datetime import datetime\nT = datetime.now()\nOUT = f'out {T}'\nK = 1.0\n"
+        + USES.format("K * bool(OUT)")
     },
     "named by a constant": {
         "k.txt": "1.0",
