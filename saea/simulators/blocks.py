@@ -8,6 +8,7 @@ from collections import Counter, deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from saea.problem.units import unit_in
 from saea.simulators import headers
 from saea.simulators.fields import (
     Unreadable,
@@ -106,9 +107,14 @@ class _Finder:
                 if len(self.row_shapes) < _SHAPES:
                     self.row_shapes.add(shape)
             else:
+                if len(self.texts) == _HEADER_LINES and self._is_a_remark(self.texts[-1]):
+                    self.texts.pop()  # any number of them may come under a header
                 self.texts.append(line)
                 if len(self.text_shapes) < _SHAPES and re.search(r"[^\W\d]{3}", shape):
                     self.text_shapes[shape] += 1
+
+    def _is_a_remark(self, line: str) -> bool:
+        return bool(COMMENT.match(line)) and not self.mention.search(folded(line))
 
     def _table_of(self, line: str) -> Block | None:
         """The table that the line is a row of, if any."""
@@ -136,6 +142,8 @@ class _Finder:
                 titles, separator, _ = header
                 cells = split(line, separator)
                 below = [text for text in texts[index + 1 :] if not COMMENT.match(text)]
+                if separator != " ":  # only among spaces can prose be taken for a header
+                    below = [text for text in below if not _NUMERIC.match(text)]
                 are_titles = all(_fits(headers.titles_in(x, separator), titles) for x in below)
                 if _fits(cells, titles) and _has_values(cells, header, self.names) and are_titles:
                     under = [headers.titles_in(text, separator) for text in texts[index + 1 :]]
@@ -143,9 +151,11 @@ class _Finder:
                     found.append(Block(header, deque(maxlen=self.keep), units))
         return max(found, key=self._likeness, default=None)
 
-    def _likeness(self, block: Block) -> tuple[int, int]:
-        """How many of the names a header has, and how many of them to the letter."""
-        return len(block.header.columns), len({*block.header.titles} & {*self.names})
+    def _likeness(self, block: Block) -> tuple[int, bool]:
+        """Most names win, and then the nearest line, unless its V is a unit and not the name v."""
+        titles, _, columns = block.header
+        is_units = all(len(title) < 2 or unit_in(title) == title for title in titles)
+        return len(columns), not is_units or bool({*titles} & {*self.names})
 
     def _is_row(self, block: Block, line: str) -> bool:
         """Whether the line is like the last row, though it may be cut short or have a label."""

@@ -96,10 +96,15 @@ def possible_headers(line: str, names: Sequence[str]) -> list[Header]:
     for titles, separator in ways:
         columns = match_columns([_PLACE.sub("", title) for title in titles], names)
         columns |= {name: [titles.index(name)] for name in names if titles.count(name) == 1}
-        beside = [title for index, *_ in columns.values() for title in titles[index + 1 :][:1]]
-        if columns and all(isinstance(value_of(x.replace(",", "")), str) for x in beside):
+        if columns and not _is_a_name_and_a_value(titles, columns):
             headers.append(Header(titles, separator, columns))
     return sorted(headers, key=lambda header: -len(header.columns))
+
+
+def _is_a_name_and_a_value(cells: list[str], columns: dict[str, list[int]]) -> bool:
+    first = next((index for index, cell in enumerate(cells) if cell), 0)
+    beside = "".join(cells[first + 1 : first + 2]).replace(",", "")
+    return [first] in columns.values() and not isinstance(value_of(beside), str)
 
 
 def is_tecplot(head: str) -> bool:

@@ -78,8 +78,8 @@ def _doubt(block: Block, rows: list[list[str]]) -> Field | None:
         return doubtful(block.rows[-1], "has a row for each of several nodes or elements, the last")
     label = labels[-1]
     is_odd = any(map(is_value, labels)) and not is_value(label) and not _FINAL.match(label)
-    new = set(rows[-1]) - set(rows[0])
-    if len(rows) > 1 and (is_odd or any(map(_STATISTIC.fullmatch, new))):
+    remarks = [new for new, old in zip(rows[-1], rows[0], strict=False) if not old]
+    if len(rows) > 1 and (is_odd or any(map(_STATISTIC.fullmatch, [label, *remarks]))):
         return doubtful(block.rows[-1], "is in a table that ends in a summary or a footer")
     return None
 
@@ -146,6 +146,8 @@ def _filled(line: str, mark: str) -> list[str]:
 def _is_pair(row: list[str], mark: str) -> bool:
     if len(row) < 2 or is_value(row[0]) or not any(map(is_value, row)):
         return False
+    if len(row) == 3 and is_value(row[1]):
+        return True
     return mark != " " or all(is_value(cell) or unit_in(cell) for cell in row[1:])
 
 
