@@ -151,7 +151,10 @@ class Study:
                     f"{outputs!r:.200}. Trial {run.trial} is still pending"
                 )
             run = run._replace(outputs=run.outputs | values, cause=cause, reason=reason)
-            history.finish(history.judged(run))
+            run = history.judged(run)
+            if run.cause is Cause.SETUP:
+                raise InputError(f"{run.reason}. Trial {run.trial} is still pending")
+            history.finish(run)
 
     def add(self, source: Any, *, sheet: Any = None, decimal: str | None = None) -> "Summary":
         """Add earlier results. Rows without results are queued as designs to run.

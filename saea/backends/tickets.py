@@ -4,14 +4,14 @@ A ticket is a path in RUNS/.pending, named for its job:
 
     TICKET.wanted   made by the coordinator; the run ends when it is gone
     TICKET.owner    "host pid time" of the process in charge, which touches it as a sign of life
-    TICKET.receipt  JSON, written in one step when the run ends
+    TICKET.receipt  JSON with any curves in base64, written in one step when the run ends
 
 The coordinator deletes them once the outcome is in the store.
 """
 
-import json
 import os
 import time
+from base64 import b64decode, b64encode
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -20,6 +20,7 @@ from threading import Event, Thread
 from typing import Any
 
 from saea.backends import supervisor
+from saea.curves import from_json, to_json
 from saea.simulators.outcome import Outcome
 
 PENDING = ".pending"  # the folder of tickets, within that of the runs
@@ -89,7 +90,7 @@ class Ticket:
                 break
             time.sleep(supervisor.BEAT)
         try:
-            return json.loads(self._file("receipt").read_bytes())
+            return from_json(self._file("receipt").read_text(), b64decode)
         except (FileNotFoundError, ValueError):  # a power cut can leave it empty
             return None
 
@@ -129,8 +130,9 @@ class Ticket:
     def publish(self, outcome: Outcome) -> None:
         """Leave a receipt if the disk allows. A live coordinator gets the outcome without it."""
         if self.runs:
+            receipt = to_json(outcome._asdict(), lambda values: b64encode(values).decode())
             with suppress(OSError):
-                supervisor.publish(self.path, json.dumps(outcome._asdict()))
+                supervisor.publish(self.path, receipt)
 
 
 def discard_all(runs: Path, names: Collection[str]) -> None:

@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from saea.curves import Curve, compact
 from saea.history.contents import (
     Contents,
     Progress,
@@ -57,7 +58,8 @@ def _split(row: Any, path: Path) -> tuple[Trial, Run]:
     beside = path.absolute().parent.joinpath(*Path(folder).parts[-2:])
     if beside.parent.suffix == ".runs" and beside.is_dir():  # the study may have moved since
         folder = str(beside)
-    run = Run(id, Status(status), json.loads(outputs), seconds, cause, reason, folder=folder)
+    outputs = {name: _as_stored_now(value) for name, value in json.loads(outputs).items()}
+    run = Run(id, Status(status), outputs, seconds, cause, reason, folder=folder)
     return Trial(id, json.loads(design), origin), run._replace(
         message=notes.get("message", ""),
         cost=0 if added else 1,
@@ -65,6 +67,11 @@ def _split(row: Any, path: Path) -> tuple[Trial, Run]:
         excluded=notes.get("excluded"),
         function_values=notes.get("functions", {}),
     )
+
+
+def _as_stored_now(value: Any) -> Any:
+    """A list of numbers as a curve. Format 1 had no limit, so one that is too long stays a list."""
+    return curve if type(value) is list and type(curve := compact(value)) is Curve else value
 
 
 def _job_name(id: int, identity: list[Any]) -> str:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
+from saea.curves import MOST_VALUES, Curve, size_left_out, within_limit
 from saea.history import format1
 from saea.history.contents import Contents, Retired, Retirement, SearchState, Setup
 from saea.history.lock import Writer
@@ -161,6 +162,8 @@ class History(Contents):
 
     def judged(self, run: Run) -> Run:
         """A run that has just ended, in the study's units and with its status."""
+        if not {Curve, str}.isdisjoint(map(type, run.outputs.values())):
+            run = self._within_limit(run)
         if run.units:
             good = (
                 one for one in self.all_runs() if one.status is Status.OK and one.excluded is None
@@ -171,6 +174,19 @@ class History(Contents):
             if failure and not run.cause:
                 run = run._replace(**failure._asdict())
         return judge(self.problem, self.trials[run.trial].design, run)
+
+    def _within_limit(self, run: Run) -> Run:
+        """A needed curve that is too long fails its run, or the set-up if no run has worked."""
+        run = run._replace(outputs=within_limit(run.outputs, self._needed))
+        for name in self._needed:
+            if (size := size_left_out(run.outputs.get(name))) and not run.cause:
+                worked = any(name in one.outputs for one in self.own(Status.OK))
+                return run._replace(
+                    cause=Cause.INVALID if worked else Cause.SETUP,
+                    reason=f"output {name!r} has {size:,} values, and the curves of a run may have "
+                    f"{MOST_VALUES:,} in all. Have the simulator give fewer",
+                )
+        return run
 
     @property
     def _needed(self) -> list[str]:

@@ -3,16 +3,20 @@
 The rollback journal is used because WAL does not work on network file systems.
 """
 
+import hashlib
 import json
 import math
 import os
 import sqlite3
+from array import array
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+from saea.curves import from_json, to_json
 from saea.errors import InputError, SaeaError
 from saea.history import format1
 from saea.history.connections import open_to_read, open_to_write
@@ -48,6 +52,7 @@ _SCHEMA = (
     f'CREATE TABLE runs ({_RUN}, UNIQUE (trial, "case", fidelity))',
     f"CREATE TABLE retired (design, origin, why, detail, {_RUN})",
     "CREATE TABLE refits (evaluations, response, error, passed)",
+    "CREATE TABLE curves (hash TEXT PRIMARY KEY, doubles BLOB NOT NULL)",
 )
 
 
@@ -196,7 +201,7 @@ class Store:
 
     def _column(self, name: str, cells: Sequence[Any]) -> Iterable[Any]:
         if name in _JSON:
-            cells = json.loads(f"[{','.join(cells)}]")
+            cells = from_json(f"[{','.join(cells)}]", cache(self._get_values))  # equal ones shared
         if not set(map(type, cells)) <= _TYPES.get(name, {dict if name in _JSON else str}):
             raise ValueError(f"the column {name} holds a value of the wrong kind")
         if name == "folder":
@@ -205,7 +210,17 @@ class Store:
             return [None if cell is None else kind(cell) for cell in cells]
         return cells
 
+    def _get_values(self, key: str) -> "array[float]":
+        [(doubles,)] = self._db.execute("SELECT doubles FROM curves WHERE hash = ?", [key])
+        return array("d", doubles)
+
     # Writing
+
+    def _put_values(self, values: "array[float]") -> str:
+        """Store a curve's values, unless the file has them already. Returns their key."""
+        key = hashlib.sha256(values).hexdigest()[:32]
+        self._db.execute("INSERT OR IGNORE INTO curves VALUES (?, ?)", [key, memoryview(values)])
+        return key
 
     def set_owner(self, owner: Owner | None) -> None:
         self._insert("meta", [("owner", json.dumps(owner and asdict(owner)))])
@@ -249,15 +264,14 @@ class Store:
         return run
 
     def _insert(self, table: str, rows: Iterable[Sequence[Any]]) -> None:
-        if cells := [list(map(_cell, row)) for row in rows]:
+        if cells := [list(map(self._cell, row)) for row in rows]:
             marks = ", ".join("?" * len(cells[0]))
             self._db.executemany(f"REPLACE INTO {table} VALUES ({marks})", cells)
 
-
-def _cell(value: Any) -> Any:
-    if isinstance(value, str):  # a solver's words may hold bytes that are no text
-        return value.encode(errors="backslashreplace").decode()
-    return json.dumps(value) if isinstance(value, dict) else value
+    def _cell(self, value: Any) -> Any:
+        if isinstance(value, str):  # a solver's words may hold bytes that are no text
+            return value.encode(errors="backslashreplace").decode()
+        return to_json(value, self._put_values) if isinstance(value, dict) else value
 
 
 @contextmanager

@@ -13,6 +13,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
+from saea.curves import last_row
 from saea.record import Outputs, RunKey
 
 LEAST = 999  # smaller round numbers are too often true
@@ -91,6 +92,8 @@ class Penalties:
         with suppress(TypeError, ValueError):  # the usual case, kept quick
             if self._stated is None and not alike and max(map(abs, values)) < LEAST:
                 return []
+        values = list(map(last_row, values))
+        alike = len(values) > 1 and values.count(values[0]) == len(values)
         numbers = [(name, x) for name, x in zip(self._names, values, strict=True) if _is_number(x)]
         if self._stated is not None:
             return [(name, x) for name, x in numbers if x in self._stated]
@@ -122,8 +125,8 @@ class Penalties:
         for outputs in self._unsorted:
             suspected = {name for name, _ in self._suspects(outputs)}
             for name in () if _ALL in suspected else set(self._names) - suspected:
-                if _is_number(outputs.get(name)):
-                    self._ordinary[name].add(outputs[name])
+                if _is_number(value := last_row(outputs.get(name))):
+                    self._ordinary[name].add(value)
         self._unsorted.clear()
         guilty, others = set(), {name: replace(one) for name, one in self._ordinary.items()}
         for name, value in sorted(self._runs, key=lambda code: abs(code[1])):

@@ -4,8 +4,9 @@ import math
 import re
 from collections.abc import Collection, Mapping
 from fractions import Fraction
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from saea.curves import Curve, last_row
 from saea.record import Cause, Failure, Outputs
 
 _POWERS = {"a": -18, "f": -15, "p": -12, "n": -9, "u": -6, "\u00b5": -6, "\u03bc": -6, "m": -3}
@@ -113,8 +114,16 @@ def _measure(unit: str) -> tuple[dict[str, int], Fraction] | None:
     return powers, size
 
 
-def _rescaled(value: float, unit: str, target: str) -> float | None:
-    if unit == target or not math.isfinite(value):
+def rescaled(value: Any, unit: str, target: str) -> Any:
+    """A number or a table's column in another unit; None if the two do not convert."""
+    if unit == target:
+        return value
+    if isinstance(value, Curve):
+        last, factor = rescaled(value[-1], unit, target), rescaled(1.0, unit, target)
+        if factor is None:
+            return last
+        return Curve([*(x * factor for x in value[:-1]), last], value.is_column)
+    if not math.isfinite(value):
         return value
     given, wanted = _measure(unit), _measure(target)
     if not given or not wanted or given[0] != wanted[0]:
@@ -146,11 +155,11 @@ def convert(
     outputs, held, failure = dict(outputs), {}, None
     for name, unit in units.items():
         target = first.get(name, unit)
-        value = _rescaled(outputs[name], unit, target)
+        value = rescaled(outputs[name], unit, target)
         if value is not None:
             outputs[name], held[name] = value, target
             continue
-        outputs[name] = f"{outputs[name]!r} {unit or '(no unit)'}"
+        outputs[name] = f"{last_row(outputs[name])!r} {unit or '(no unit)'}"
         if name in needed and not failure:
             failure = Failure(
                 Cause.INVALID,

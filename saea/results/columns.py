@@ -5,6 +5,9 @@ from collections.abc import Sequence
 from itertools import chain
 from typing import Any
 
+import numpy as np
+
+from saea.curves import Curve, for_user, last_rows
 from saea.problem.assessment import Assessment
 from saea.problem.problem import Problem
 from saea.problem.variables import Choice, Real
@@ -19,7 +22,8 @@ def tabulate(problem: Problem, records: Sequence[Evaluation], assessment: Assess
 
     Values are native, and None where absent. An output whose name is taken is `output.NAME`.
     """
-    designs, outputs = [one.design for one in records], [one.outputs for one in records]
+    designs = [one.design for one in records]
+    outputs = [last_rows(one.outputs) for one in records]
     columns: Columns = {"id": [one.id for one in records]}
     columns |= {name: [design[name] for design in designs] for name in problem.variables}
     shown = set()  # outputs that are objectives
@@ -60,4 +64,10 @@ def as_frame(problem: Problem, columns: Columns) -> Any:
             return _TYPES_WHEN_EMPTY.get(name, float)
         return float if type(variable) is Real else None
 
-    return pd.DataFrame({name: pd.Series(columns[name], dtype=dtype(name)) for name in columns})
+    def series(name: str) -> Any:
+        cells = columns[name]
+        if {Curve, list, dict}.isdisjoint(map(type, cells)):
+            return pd.Series(cells, dtype=dtype(name))
+        return pd.Series(np.fromiter(map(for_user, cells), object, len(cells)))
+
+    return pd.DataFrame({name: series(name) for name in columns})

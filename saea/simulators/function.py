@@ -6,6 +6,7 @@ from pathlib import Path
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
+from saea.curves import for_user
 from saea.errors import SaeaError
 from saea.record import Cause, Design
 from saea.simulators.outcome import SHORTAGES, Outcome
@@ -30,7 +31,7 @@ def call(function: Callable[[Design], Any], design: Design) -> Outcome:
     if type(outputs) is dict:
         return Outcome(None, "", "", outputs, "", seconds)
     gave_up = outputs is None or outputs != outputs  # None or NaN
-    reason = f"the function returned {outputs!r:.60}, not a dict of outputs by name"
+    reason = f"the function returned {for_user(outputs)!r:.60}, not a dict of outputs by name"
     kept = {} if outputs is None else {"returned": outputs}
     return Outcome(Cause.ERROR if gave_up else Cause.BUG, reason, outputs=kept, seconds=seconds)
 

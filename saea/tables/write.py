@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from saea.curves import Curve
 from saea.errors import InputError
 from saea.files import replacing
 from saea.notation import AMBIGUOUS
@@ -45,8 +46,8 @@ def _spell(value: Any, separator: str) -> str:
         return text + "0" if separator != "," and AMBIGUOUS.fullmatch(text) else text
     if isinstance(value, str):
         return guard(value)
-    if isinstance(value, list | dict):
-        return json.dumps(value).replace(";", r"\u003b")
+    if isinstance(value, list | dict | Curve):
+        return json.dumps(value, default=Curve.tolist).replace(";", r"\u003b")
     return "" if value is None else str(value)
 
 

@@ -15,6 +15,7 @@ from pathlib import Path
 import pytest
 
 import saea
+from saea.curves import Curve
 from saea.history import store
 from saea.history.history import History
 from saea.history.status import read_status
@@ -53,7 +54,7 @@ def test_a_stored_study_opens_whole_and_unchanged(old):
     expected = json.loads((HERE / "format-1.json").read_text())
     fields = ("id", "design", "outputs", "status", "origin", "reason", "added")
     runs = [{key: getattr(one, key) for key in fields} for one in result.records]
-    assert json.dumps(runs) == json.dumps(expected["runs"])
+    assert json.dumps(runs, default=Curve.tolist) == json.dumps(expected["runs"])
     assert sorted(result.front.id) == expected["front"]
     assert len(result.refits) == expected["refits"] > 0
     assert [why for _, why in retired(old)] == ["retried"]

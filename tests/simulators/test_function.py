@@ -19,6 +19,7 @@ import pytest
 from saea import InputError
 from saea.backends.backend import Job
 from saea.backends.opening import open_backend, run_once
+from saea.curves import Curve
 from saea.record import Cause
 from saea.simulators.function import Function, call
 
@@ -61,7 +62,7 @@ print({"cloudpickle", "distributed", "loky", "numpy", "psutil", "subprocess"} & 
 def test_outputs_become_plain(returned):
     outputs = call(lambda design: returned, {}).outputs
     assert outputs == {"f": 1.5, "n": 2, "v": [1, 2], "on": True}
-    assert list(map(type, outputs.values())) == [float, int, list, bool]
+    assert list(map(type, outputs.values())) == [float, int, Curve, bool]
 
 
 def test_no_output_is_so_awkward_as_to_lose_the_others():
