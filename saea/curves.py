@@ -23,7 +23,8 @@ class Curve(Sequence[Any]):
     The column of a results table is a curve inside `max`, `interp`, an index and the like, and its
     last value elsewhere. It has `is_column` set.
 
-    `shape` and `kind` let `tolist` give back the (nested) list that the curve was made of.
+    NumPy and `tolist` give it the `shape` of the (nested) list that it was made of, and `tolist`
+    the `kind` of its numbers too.
     """
 
     __slots__ = ("is_column", "kind", "shape", "values")
@@ -49,7 +50,7 @@ class Curve(Sequence[Any]):
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
         import numpy as np
 
-        view = np.frombuffer(memoryview(self.values).toreadonly())
+        view = np.frombuffer(memoryview(self.values).toreadonly()).reshape(self.shape)
         return np.array(view, dtype=dtype, copy=copy)
 
     def __len__(self) -> int:
