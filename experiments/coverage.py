@@ -62,6 +62,8 @@ def measure(run: CoverageRun) -> Measured:
         return dict(zip(outputs, measured.rows[-1], strict=True))
 
     result = saea.minimize(simulate, problem, budget=run.budget, seed=run.seed, progress=False)
+    if result.interrupted:
+        raise KeyboardInterrupt
     best = result.front_rows if len(result.front_rows) else result.assessment.misses
     space, rng = problem.space, np.random.default_rng([run.seed, 2])
     front = space.encode([result.records[i].design for i in rng.choice(best, TESTS)])
@@ -137,7 +139,7 @@ def main(argv: list[str] | None = None) -> None:
     parser.add_argument("--only", nargs="+", choices=GROUP_OF, metavar="CASE")
     parser.add_argument("--seeds", nargs="+", type=int, default=[1])
     parser.add_argument("--budgets", nargs="+", type=int, default=BUDGETS)
-    parser.add_argument("--publish", action="store_true", help="fill docs/benchmarks.md")
+    parser.add_argument("--publish", metavar="NAME", help="fill this table in docs/benchmarks.md")
     args = parser.parse_args(argv)
     args.out.mkdir(parents=True, exist_ok=True)
     names = args.only or [name for group in args.group for name in GROUPS[group]]
@@ -149,8 +151,7 @@ def main(argv: list[str] | None = None) -> None:
         rows += scores(run, measured, predictor)
         with patch.object(prediction, "widening", lambda gp: 1.0):
             unwidened += scores(run, measured, predictor)
-    found = table(pd.DataFrame(rows), pd.DataFrame(unwidened))
-    output(found, "coverage" if args.publish else None)
+    output(table(pd.DataFrame(rows), pd.DataFrame(unwidened)), args.publish)
 
 
 if __name__ == "__main__":
