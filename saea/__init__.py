@@ -30,7 +30,8 @@ if TYPE_CHECKING:
 _HOMES = {
     "errors": ("InputError", "SaeaError", "SetupError"),
     "api.command": ("Command",),
-    "problem.problem": ("Objective", "Problem"),
+    "api.problem": ("Problem",),
+    "problem.problem": ("Objective",),
     "problem.variables": ("Binary", "Choice", "Integer", "Real", "Sizes"),
     "search.settings": ("Settings",),
     "history.lock": ("StudyInUse",),

@@ -70,6 +70,9 @@ class OutageDetector:
             return 1
         if not self._worked:
             mistake = Cause.MACHINE in causes or runs[0].cause is Cause.BUG or self._misspelt(runs)
+            if not mistake and causes == {Cause.INVALID} and length >= _EARLY_MISTAKE:
+                results = [(self._history.trials[run.trial].design, run.outputs) for run in runs]
+                mistake = self._history.problem.misfits_alike(results)
             return _EARLY_MISTAKE if mistake else min(max(budget // 4, _EARLY[0]), _EARLY[1])
         before = self.failed - length
         p = (before + 1) / (self.ok + before + 2)  # Laplace's rule of succession

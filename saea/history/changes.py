@@ -85,7 +85,7 @@ def carry_over(
             history.requeue(run.key, Retirement.REFUNDED)
     for id, design in designs.items():
         history.redesign(id, design)
-    if _differ(old, new, *new):
+    if _differ(old, new, *(old | new)):
         history.forget_search()
         history.setup = replace(history.setup, problem=new, removed=removed)
         if history.trials:
@@ -159,7 +159,7 @@ def _edits(history: History, problem: Problem, now: Fingerprint) -> list[str]:
 
 
 def _differ(old: Mapping[str, Any], new: Mapping[str, Any], *sections: str) -> bool:
-    return any(json.dumps(old[key]) != json.dumps(new[key]) for key in sections)
+    return any(json.dumps(old.get(key)) != json.dumps(new.get(key)) for key in sections)
 
 
 def _differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
@@ -178,6 +178,7 @@ def _describe(old: dict[str, Any], new: dict[str, Any], history: History) -> str
         return {
             **{f"variable {name}": one for name, one in problem["variables"].items()},
             **{f"objective {name}": one for name, one in problem["objectives"].items()},
+            **{f"data {name}": one for name, one in problem.get("data", {}).items()},
             **{f"constraint {label!r}": True for label in labels},
         }
 

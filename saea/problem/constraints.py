@@ -11,8 +11,9 @@ import numpy as np
 from saea.checks import finite
 from saea.errors import InputError
 from saea.problem.frame import CandidateFrame
-from saea.problem.quantities import Expression, Quantity, is_condition, text_of
-from saea.problem.syntax import names_in, nodes, operands, parse
+from saea.problem.quantities import Expression, Quantity
+from saea.problem.shapes import check_shapes
+from saea.problem.syntax import is_condition, names_in, nodes, operands, parse, text_of
 from saea.problem.variables import Array, Choice, Variable
 
 _TOLERANCE = re.compile(r"(?=.*=)(.*)(?:\+-|\+/-|±)\s*([\d.]+(?:[eE][-+]?\d+)?)\s*", re.DOTALL)
@@ -41,10 +42,10 @@ def margin(values: Array, lower: float | Array, upper: float | Array) -> Array:
 def read_constraint(
     text: str, variables: Mapping[str, Variable], defined: Mapping[str, ast.expr]
 ) -> list[Limit]:
-    """The limits that `text` sets. `defined` holds the trees of the objectives, by name."""
+    """The limits that `text` sets. `defined` holds the trees of objectives and data."""
     match = _TOLERANCE.fullmatch(text)
     tolerance = finite(match[2], f"the tolerance in {text!r}") if match else None
-    tree = parse(match[1] if match else text, [*variables, *defined], defined)
+    tree = parse(without_tolerance(text), [*variables, *defined], defined)
     if not is_condition(tree):
         raise InputError(f"constraint {text!r} compares nothing; write it like '{text} <= 0'")
     if not names_in(tree):
@@ -52,7 +53,13 @@ def read_constraint(
     if match and not (isinstance(tree, ast.Compare) and isinstance(tree.ops[0], ast.Eq)):
         raise InputError(f"in {text!r}, a tolerance goes with one equality: 'y == 2 +- 0.1'")
     check_types(tree, text, variables)
+    check_shapes(tree, text, variables)
     return [_limit(part, text, tolerance, variables) for part in _conjuncts(tree)]
+
+
+def without_tolerance(text: str) -> str:
+    match = _TOLERANCE.fullmatch(text)
+    return match[1] if match else text
 
 
 def check_types(tree: ast.expr, text: str, variables: Mapping[str, Variable]) -> None:

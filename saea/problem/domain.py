@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from saea.errors import InputError
+from saea.problem.calculation import EQUALITY_SLACK
 from saea.problem.constraints import Limit
 from saea.problem.frame import CandidateFrame
-from saea.problem.quantities import EQUALITY_SLACK, Expression
+from saea.problem.quantities import Expression
 from saea.problem.space import Space
 from saea.problem.syntax import is_linear
 from saea.problem.variables import Array, Mask

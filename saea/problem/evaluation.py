@@ -1,8 +1,10 @@
 """Did a run give what the problem needs, and what does a trial come to?"""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
+from saea.curves import Curve
+from saea.problem.frame import is_column
 from saea.problem.problem import Problem
 from saea.record import Cause, Design, Evaluation, Run, Status, Trial
 
@@ -12,9 +14,12 @@ _DECISIVE = (Status.FAILED, Status.PENDING, Status.QUEUED, Status.OK)
 
 def judge(problem: Problem, design: Design, run: Run) -> Run:
     """A run that has just ended, with its status. It fails if it has a cause or lacks outputs."""
+    boxed = {name for name in problem.outputs if _is_boxed(run.outputs.get(name))}
+    if boxed:
+        run = _with_numbers(run, boxed - set(problem.curves))
     if fault := problem.fault(design, run.outputs):
         needed = run.outputs.keys() & set(problem.outputs)
-        run = run._replace(outputs=run.outputs | {x: _number(run.outputs[x]) for x in needed})
+        run = _with_numbers(run, needed - boxed)
         fault = problem.fault(design, run.outputs)
     if fault and not run.cause:
         run = run._replace(cause=fault.cause, reason=fault.reason)
@@ -58,11 +63,19 @@ def as_counted(run: Run, with_function_values: bool) -> Run:
     return run
 
 
+def _is_boxed(value: Any) -> bool:
+    return type(value) in (list, Curve) and len(value) == 1
+
+
+def _with_numbers(run: Run, names: Iterable[str]) -> Run:
+    return run._replace(outputs=run.outputs | {name: _number(run.outputs[name]) for name in names})
+
+
 def _number(value: Any) -> Any:
     """The number in an array of one, or in text. Anything else stays as it is."""
     inner = value
-    while isinstance(inner, list) and len(inner) == 1:
-        inner = inner[0]
+    while _is_boxed(inner) and not is_column(inner):
+        inner = next(iter(inner))
     try:
         return float(inner)
     except (TypeError, ValueError, OverflowError):

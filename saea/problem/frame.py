@@ -2,18 +2,60 @@
 
 import math
 import numbers
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from saea.curves import Curve
 from saea.problem.variables import Array
 from saea.record import Design, Evaluation
 
+ARRAYS = (Curve, list, tuple, np.ndarray)  # the types that a curve may have
+
 
 def number(value: Any) -> float:
-    """An output as a float; NaN if it is no number."""
-    return float(value) if isinstance(value, numbers.Real | np.bool_) else math.nan
+    """An output as a float; NaN if it is no number. A table's column is its last row."""
+    if isinstance(value, numbers.Real | np.bool_):
+        return float(value)
+    curve = as_array(value)
+    if curve is not None and (curve.size == 1 or (curve.size and is_column(value))):
+        return float(curve.flat[-1])
+    return math.nan
+
+
+def is_column(value: Any) -> bool:
+    return isinstance(value, Curve) and value.is_column
+
+
+def as_array(value: Any) -> Array | None:
+    """An output as a read-only array, if it is a curve. A gap, as JSON has for NaN, is NaN."""
+    if not isinstance(value, ARRAYS):
+        return None
+    try:
+        array = np.asarray(value)
+        if array.dtype.kind not in "biufO":
+            return None
+        array = np.atleast_1d(array.astype(float, copy=False)).view()
+    except (TypeError, ValueError, OverflowError):
+        return None
+    array.flags.writeable = False
+    return array
+
+
+def _for_a_function(value: Any) -> Any:
+    if is_column(value):
+        return number(value)
+    array = as_array(value)
+    return value if array is None else array
+
+
+def row_of(design: Design, outputs: Mapping[str, Any]) -> dict[str, Any]:
+    """What a constraint that is a function gets."""
+    row = {**outputs, **design}
+    if not set(map(type, outputs.values())).isdisjoint(ARRAYS):
+        row |= {name: _for_a_function(x) for name, x in outputs.items() if name not in design}
+    return row
 
 
 def _numbers(values: Any) -> Array:
@@ -40,8 +82,8 @@ class RunFrame:
     def numbers(self, name: str) -> Array:
         return _numbers(self.values(name))
 
-    def rows(self) -> list[dict[str, Any]]:
-        return [{**out, **design} for design, out in zip(self._designs, self._outputs, strict=True)]
+    def rows(self) -> Iterator[dict[str, Any]]:
+        return map(row_of, self._designs, self._outputs)
 
 
 class CandidateFrame:
@@ -57,9 +99,9 @@ class CandidateFrame:
     def numbers(self, name: str) -> Array:
         return _numbers(self.values(name))
 
-    def rows(self) -> list[dict[str, Any]]:
+    def rows(self) -> Iterator[dict[str, Any]]:
         lists = [column.tolist() for column in self._columns.values()]
-        return [dict(zip(self._columns, row, strict=True)) for row in zip(*lists, strict=True)]
+        return (dict(zip(self._columns, row, strict=True)) for row in zip(*lists, strict=True))
 
 
 Frame = RunFrame | CandidateFrame

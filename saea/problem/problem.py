@@ -2,22 +2,27 @@
 
 import ast
 import math
+import re
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from copy import copy
 from dataclasses import asdict, dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from saea.checks import finite
 from saea.errors import InputError
-from saea.problem.constraints import Limit, check_types, read_constraint
+from saea.problem.constraints import Limit, check_types, read_constraint, without_tolerance
+from saea.problem.data import Datum, read_data
 from saea.problem.domain import Domain
+from saea.problem.faults import explain
 from saea.problem.frame import RunFrame, number
-from saea.problem.quantities import Expression, FunctionQuantity, is_condition
+from saea.problem.quantities import Expression, FunctionQuantity
 from saea.problem.rounding import Rounding
+from saea.problem.shapes import check_shapes
 from saea.problem.space import Space
-from saea.problem.syntax import parse
+from saea.problem.syntax import is_condition, names_in, nodes, parse, takes_curves
 from saea.problem.variables import KINDS, Binary, Variable
 from saea.record import RESERVED, Cause, Design, Failure
 
@@ -78,6 +83,11 @@ class Problem:
     is an expression. A constraint is text, or a function of one dict of variables and outputs that
     returns a number (feasible at <= 0) or True for feasible.
 
+    `data` names measurements for the formulas: each a number, an array, or a table as a DataFrame,
+    a dict or a file. The columns of the table `seen` are `seen.x`, `seen.y` and so on.
+
+    >>> saea.Problem({"k": saea.Real(0, 1)}, {"rms(y - seen)": "min"}, data={"seen": [1, 2]}).curves
+    ('y',)
     >>> saea.Problem({"span": saea.Real(1, 5)}, {"lift / drag": "max"}, ["2 <= mass <= 5"]).outputs
     ('lift', 'drag', 'mass')
     """
@@ -87,6 +97,7 @@ class Problem:
         variables: Mapping[str, Variable],
         objectives: Mapping[str, str | Objective],
         constraints: Iterable[Constraint] | Constraint = (),
+        data: Mapping[str, Any] | None = None,
     ) -> None:
         _check_names(variables, "variables", MAX_VARIABLES, "{'x': saea.Real(0, 1)}")
         _check_names(objectives, "objectives", MAX_OBJECTIVES, "{'mass': 'min'}")
@@ -105,6 +116,12 @@ class Problem:
         self._defined: dict[str, ast.expr] = {}
         if "pi" not in {*variables, *objectives}:
             self._defined["pi"] = ast.Constant(math.pi)
+        self.data = {} if data is None else read_data(data, self._names_used())
+        for name, values in self.data.items():
+            if name in variables or name in objectives:
+                raise InputError(f"data {name!r} is named as a variable or objective; rename it")
+            self._defined[name] = ast.Constant(cast(Any, Datum(name, values)))
+        self.constants = dict(self._defined)  # pi and the data, as `syntax.parse` takes them
         self.goals = [self._goal(name, one) for name, one in self.objectives.items()]
         limits = [limit for i, one in enumerate(self._given) for limit in self._limits(i, one)]
         self.domain = Domain(self.space, [one for one in limits if not one.quantity.simulated])
@@ -112,10 +129,22 @@ class Problem:
         self.constraints = tuple(dict.fromkeys(limit.label for limit in limits))
         quantities = [*self.goals, *(limit.quantity for limit in limits)]
         self.outputs = tuple(dict.fromkeys(name for one in quantities for name in one.outputs))
+        # Those of them inside a reduction, interp or a subscript, where a column counts whole.
+        self.curves = tuple(dict.fromkeys(name for one in quantities for name in one.curves))
         self._functions = [one for one in quantities if isinstance(one, FunctionQuantity)]
         needed = {one.text: one for one in [*self.goals, *(one.quantity for one in self.limits)]}
-        self._plain = [name for name, one in needed.items() if one.plain and one.simulated]
+        self._plain = {name: one for name, one in needed.items() if one.plain and one.simulated}
         self._derived = [one for one in needed.values() if not one.plain]
+
+    def _names_used(self) -> list[str]:
+        """Those in all the formulas. One that cannot be read is refused later."""
+        texts = [one.expression or name for name, one in self.objectives.items()]
+        texts += [without_tolerance(one) for one in self._given if isinstance(one, str)]
+        names = []
+        for text in texts:
+            with suppress(InputError):
+                names += names_in(parse(text, self.variables))
+        return [name for name in dict.fromkeys(names) if name not in self.variables]
 
     def _goal(self, name: str, objective: Objective) -> Expression:
         """The quantity behind an objective. Later expressions may use its name."""
@@ -129,7 +158,10 @@ class Problem:
                 tree = ast.Name(name) if name in known else parse(name, known, self._defined)
             except InputError:  # "mass (kg)" is a name
                 tree = self._defined[name] = ast.Name(name)
+            if _ends_in_a_unit(name, tree, self.variables):
+                tree = self._defined[name] = ast.Name(name)
         check_types(tree, name, self.variables)
+        check_shapes(tree, name, self.variables)
         alias = name if objective.expression is None else ""
         goal = Expression(tree, self.variables, alias)
         if is_condition(tree) or not goal.names:
@@ -163,6 +195,7 @@ class Problem:
 
     def to_dict(self) -> dict[str, Any]:
         """The problem as plain JSON values. Of a function, only the label is kept."""
+        data = {name: values.tolist() for name, values in self.data.items()}
         return {
             "variables": {
                 name: {"kind": type(one).__name__.lower(), **_arguments(one)}
@@ -172,6 +205,7 @@ class Problem:
             "constraints": [
                 one if isinstance(one, str) else {"function": one.label} for one in self._given
             ],
+            **({"data": data} if data else {}),
         }
 
     @classmethod
@@ -188,6 +222,7 @@ class Problem:
             {name: variable(**one) for name, one in stored["variables"].items()},
             {name: Objective(**one) for name, one in stored["objectives"].items()},
             [one if isinstance(one, str) else stand_in(**one) for one in stored["constraints"]],
+            stored.get("data"),
         )
 
     def design(self, values: Mapping[str, Any]) -> Design:
@@ -202,23 +237,34 @@ class Problem:
 
     def fault(self, design: Design, outputs: Mapping[str, Any]) -> Failure | None:
         """Why `outputs` are no full result; None if they are."""
-        for name in self._plain:
+        for name, quantity in self._plain.items():
             value = outputs.get(name)
             if math.isfinite(value if type(value) is float else number(value)):
                 continue
             if name not in outputs:
                 return Failure(Cause.MISSING, f"missing output {name!r}")
-            shown = value if isinstance(value, float) else repr(value)
-            hint = ", not a plain number such as 1.5e-6" if isinstance(value, str) else ""
-            return Failure(Cause.INVALID, f"{name} is {shown}{hint}")
+            return Failure(Cause.INVALID, explain(quantity, number(value), design, outputs))
         for quantity in self._derived:
             if missing := quantity.missing(design, outputs):
                 return Failure(Cause.MISSING, f"missing output {missing[0]!r}")
             value = quantity(RunFrame([design], [outputs]))[0]
             if not math.isfinite(value):
-                error = f" ({quantity.error})" if quantity.error else ""
-                return Failure(Cause.INVALID, f"{quantity.text} is {value}{error}")
+                return Failure(Cause.INVALID, explain(quantity, value, design, outputs))
         return None
+
+    def misfits_alike(self, runs: Iterable[tuple[Design, Mapping[str, Any]]]) -> bool:
+        """Whether a formula fails on the curves of all these runs in the very same way.
+
+        A complaint holds the lengths and ranges at fault, so then the design has no part in it.
+        """
+        runs = list(runs)
+        for quantity in [*self._plain.values(), *self._derived]:
+            if isinstance(quantity, Expression) and not any(quantity.missing(*x) for x in runs):
+                complaints = {quantity.complaint(*run) for run in runs}
+                values = quantity(RunFrame(*zip(*runs, strict=True)))
+                if len(complaints) == 1 and None not in complaints and np.isnan(values).all():
+                    return True
+        return False
 
     def function_values(self, design: Design, outputs: Mapping[str, Any]) -> dict[str, float]:
         """The value of each constraint that is a function, by label."""
@@ -244,6 +290,15 @@ class Problem:
     def __repr__(self) -> str:
         directions = {name: one.direction for name, one in self.objectives.items()}
         return f"Problem({self.variables}, {directions}, {list(self.constraints)})"
+
+
+def _ends_in_a_unit(name: str, tree: ast.expr, variables: Mapping[str, Variable]) -> bool:
+    """Whether a name only looks like a formula of curves: "mass[kg]", "Cd [1]", "rms (V)"."""
+    if re.search(r"\w\s+[\[(][^\[(]*[\])]$", name) and any(map(takes_curves, nodes(tree))):
+        return True
+    indices = [node.slice for node in nodes(tree) if isinstance(node, ast.Subscript)]
+    plain = [one for one in indices if not is_condition(one) and not isinstance(one, ast.Tuple)]
+    return name.endswith("]") and any(set(names_in(one)) - set(variables) for one in plain)
 
 
 def _arguments(variable: Variable) -> dict[str, Any]:

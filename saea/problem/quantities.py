@@ -2,127 +2,166 @@
 
 import ast
 import math
-from collections.abc import Callable, Collection, Mapping, Sequence
-from functools import reduce
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from saea.errors import InputError
-from saea.problem.frame import Frame, number
-from saea.problem.syntax import FUNCTIONS, OPERATORS, names_in, shared_in, spell
+from saea.problem.batch import Curves
+from saea.problem.calculation import Calculation
+from saea.problem.data import Datum
+from saea.problem.frame import (
+    ARRAYS,
+    CandidateFrame,
+    Frame,
+    RunFrame,
+    as_array,
+    is_column,
+    number,
+    row_of,
+)
+from saea.problem.syntax import (
+    function_of,
+    is_whole_column,
+    names_in,
+    nodes,
+    operands,
+    shared_in,
+    spell,
+    takes_curves,
+)
 from saea.problem.variables import Array
 from saea.record import Design
 
-# Sums of decimal fractions miss by a few ulps; an equality allows this share of its sides' size.
-EQUALITY_SLACK = 1e-9
-_TINY = 5e-324  # the margin by which a strict inequality fails when its sides are equal
-
-
-def is_condition(node: ast.expr) -> bool:
-    return isinstance(node, ast.Compare | ast.BoolOp) or (
-        isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not)
-    )
-
-
-def text_of(node: ast.expr) -> str | None:
-    return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else None
-
-
-class _Calculation:
-    """Works out, in one frame, a tree that `syntax.parse` has checked; each shared node once."""
-
-    def __init__(self, frame: Frame, shared: Collection[ast.expr]) -> None:
-        self._frame, self._shared = frame, shared
-        self._known: dict[ast.expr, Any] = {}
-
-    def value(self, node: ast.expr) -> Any:
-        """The value in each row. A condition's is 1 or 0."""
-        if node not in self._shared:
-            return self._compute(node)
-        if node not in self._known:
-            self._known[node] = self._compute(node)
-        return self._known[node]
-
-    def _compute(self, node: ast.expr) -> Any:
-        match node:
-            case ast.Name(name):
-                return self._frame.numbers(name)
-            case ast.Constant(int() | float() as constant):
-                return float(constant)
-            case ast.UnaryOp(op, operand):
-                return OPERATORS[type(op)](self.value(operand))
-            case ast.BinOp(left, op, right):
-                return OPERATORS[type(op)](self.value(left), self.value(right))
-            case ast.Call(ast.Name(name), arguments):
-                return FUNCTIONS[name](*map(self.value, arguments))
-            case ast.IfExp(test, body, orelse):
-                return np.where(self.margin(test) <= 0, self.value(body), self.value(orelse))
-            case ast.Compare() | ast.BoolOp():
-                return np.where(self.margin(node) <= 0, 1.0, 0.0)
-        raise InputError(f"{ast.unparse(node)} is not a number")
-
-    def margin(self, node: ast.expr) -> Any:
-        """By how much a condition fails in each row: <= 0 where it holds."""
-        if isinstance(node, ast.BoolOp):
-            worst = np.maximum if isinstance(node.op, ast.And) else np.fmin
-            return reduce(worst, [self.margin(one) for one in node.values])
-        if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
-            return _TINY - self.margin(node.operand)
-        if not isinstance(node, ast.Compare):  # a number holds (-1) unless it is zero (1)
-            return 1 - 2 * np.sign(np.abs(self.value(node)))
-        op, sides = node.ops[0], (node.left, node.comparators[0])
-        equality = isinstance(op, ast.Eq | ast.NotEq)
-        two_names = all(isinstance(side, ast.Name) for side in sides)
-        if (equality and two_names) or any(text_of(side) is not None for side in sides):
-            given = [_as_given(side, self._frame) for side in sides]
-            return np.where(OPERATORS[type(op)](*given), -1.0, 1.0)
-        left, right = map(self.value, sides)
-        if equality:
-            miss = np.abs(left - right) - EQUALITY_SLACK * np.abs(right)
-            return miss if isinstance(op, ast.Eq) else np.where(miss > 0, -1.0, 1.0)
-        excess = left - right if isinstance(op, ast.Lt | ast.LtE) else right - left
-        return excess + (_TINY if isinstance(op, ast.Lt | ast.Gt) else 0.0)
-
-
-def _as_given(node: ast.expr, frame: Frame) -> Any:
-    values = frame.values(node.id) if isinstance(node, ast.Name) else [text_of(node)]
-    return np.array(values, dtype=object)
+_AT_ONCE = 1_000_000  # elements of a curve of the data, times designs: 8 MB for each operand
 
 
 class Expression:
-    """A quantity given as text. That of a condition is its margin.
+    """A quantity given as text, or a part of one. That of a condition is its margin.
 
     `alias` is the name of an output that, where the simulator gives one, is the value itself:
     the objective "L/D" may be an output or a quotient.
     """
 
-    error = ""
-
     def __init__(self, tree: ast.expr, variables: Collection[str], alias: str = "") -> None:
-        self.tree, self.alias = tree, alias
+        self.tree, self.alias, self._variables = tree, alias, variables
         self.text = spell(tree)
         self._shared = shared_in(tree)
         self.names = names_in(tree)
         self.outputs = [name for name in self.names if name not in variables]
         self.simulated = bool(self.outputs)
         self.plain = isinstance(tree, ast.Name)
+        every = nodes(tree)
+        self._reads = [x for x in every if isinstance(x, ast.Name) and x.id not in variables]
+        # The outputs inside a reduction, `interp` or a subscript. Some may prove to be numbers.
+        self.curves = list(dict.fromkeys(x.id for x in self._reads if is_whole_column(x)))
+        constants = [getattr(node, "value", None) for node in every]
+        self.data = {one.name: one.values for one in constants if isinstance(one, Datum)}
+        self.over_curves = bool(self.curves) or any(map(takes_curves, every))
+        self.over_curves |= any(values.ndim for values in self.data.values())
 
-    def __call__(self, frame: Frame) -> Array:
-        if self.plain:
+    def __call__(self, frame: Frame, supplied: Mapping[str, Array] | None = None) -> Array:
+        """The value in each row; NaN where there is none.
+
+        `supplied` holds the values of parts, by their `key`, in the shape (n,) or (n, length, ...).
+        """
+        if self.plain and not supplied:
             return frame.numbers(self.text)
-        calculation = _Calculation(frame, self._shared)
-        compute = calculation.margin if is_condition(self.tree) else calculation.value
         with np.errstate(all="ignore"):
-            value = compute(self.tree)
-        value = np.broadcast_to(value, frame.n).astype(float)
+            if supplied or not self.over_curves:
+                value = self._result(self._calculation(frame, supplied or {}), frame.n)
+            else:
+                value = np.concatenate([[], *(self._result(*x) for x in self._pieces(frame))])
         if self.alias:
             given = frame.numbers(self.alias)
             return np.where(np.isnan(given), value, given)
         return value
 
+    def _result(self, calculation: Calculation, n: int) -> Array:
+        return np.broadcast_to(calculation.result(self.tree), n).astype(float)
+
+    def _calculation(self, frame: Frame, supplied: Mapping[str, Array]) -> Calculation:
+        given = {
+            node: Curves(values) if values.ndim > 1 else values
+            for key, values in supplied.items()
+            for node in self._nodes_by_key.get(key, ())
+        }
+        return Calculation(frame, self._shared, given, self.over_curves)
+
+    def _pieces(self, frame: Frame, singly: bool = False) -> Iterator[tuple[Calculation, int]]:
+        """Calculations of a few rows each, and their number. A run with curves is on its own."""
+        columns = {name: frame.values(name) for name in self.names}
+        types = {type(value) for name in self.outputs for value in columns[name]}
+        singly = singly or not types.isdisjoint(ARRAYS)
+        longest = max((values.size for values in self.data.values()), default=1)
+        step = 1 if singly else max(_AT_ONCE // longest, 1)
+        for start in range(0, frame.n, step):
+            n = min(step, frame.n - start)
+            piece = CandidateFrame({name: x[start : start + n] for name, x in columns.items()}, n)
+            given: dict[ast.expr, Curves] = {}
+            for node in self._reads:
+                value = columns[node.id][start]
+                if is_column(value) and not is_whole_column(node):
+                    continue
+                if (array := as_array(value)) is not None and array.size:
+                    given[node] = Curves(array[None]) if is_column(value) else Curves.of(array)
+            yield Calculation(piece, self._shared, given, True), n
+
+    def values(self, frame: Frame) -> Iterator[Array]:
+        """What it comes to in one row after another: a curve, or a number of shape ()."""
+        for calculation, _ in self._pieces(frame, singly=True):
+            with np.errstate(all="ignore"):
+                value = calculation.value(self.tree)
+            yield value.values[0] if isinstance(value, Curves) else np.reshape(value, ())
+
+    @cached_property
+    def parts(self) -> list["Expression"]:
+        """Its operands, from left to right. Those of a subscript are the curve and the indices."""
+        return [Expression(node, self._variables) for node in _parts(self.tree)]
+
+    @property
+    def operation(self) -> str:
+        """A function's name, or that of the node or its operator in `ast`: "rms", "Sub", "Name"."""
+        return function_of(self.tree) or type(getattr(self.tree, "op", self.tree)).__name__
+
+    @cached_property
+    def key(self) -> str:
+        """Equal for equal parts, in any formula. The curve v is "v[:]" and its last row "v"."""
+        return _key(self.tree)
+
+    @cached_property
+    def _nodes_by_key(self) -> dict[str, list[ast.expr]]:
+        found: dict[str, list[ast.expr]] = {}
+        for node in nodes(self.tree):
+            found.setdefault(_key(node), []).append(node)
+        return found
+
     def missing(self, design: Design, outputs: Mapping[str, Any]) -> list[str]:
         return [] if self.alias in outputs else [n for n in self.outputs if n not in outputs]
+
+    def complaint(self, design: Design, outputs: Mapping[str, Any]) -> str | None:
+        """How the formula and the curves of this run do not fit, with the remedy."""
+        calculation, _ = next(self._pieces(RunFrame([design], [outputs])))
+        with np.errstate(all="ignore"):
+            calculation.result(self.tree)
+            return calculation.complaint
+
+
+def _parts(node: ast.expr) -> Iterator[ast.expr]:
+    for operand in operands(node):
+        yield from _parts(operand) if isinstance(operand, ast.Slice | ast.Tuple) else [operand]
+
+
+def _key(tree: ast.expr) -> str:
+    whole: dict[ast.expr, bool] = {}  # whether its text alone would mean the last row of a column
+    for node in nodes(tree):
+        below = not takes_curves(node) and any(whole[one] for one in operands(node))
+        whole[node] = below or is_whole_column(node)
+    if not whole[tree]:
+        return spell(tree)
+    return f"{tree.id}[:]" if isinstance(tree, ast.Name) else f"({spell(tree)})[:]"
 
 
 class _WatchedRow(dict[str, Any]):
@@ -149,6 +188,7 @@ class FunctionQuantity:
     """
 
     plain = False
+    curves: Sequence[str] = ()
 
     def __init__(
         self, function: Callable[[dict[str, Any]], Any], text: str, probes: Sequence[Design]
@@ -169,8 +209,8 @@ class FunctionQuantity:
             if isinstance(value, bool | np.bool_):
                 return -1.0 if value else 1.0
             if math.isnan(number(value)) and not isinstance(value, float):
-                raise TypeError(f"it returned {value!r}")
-            return float(value)
+                raise TypeError(f"it returned {value!r:.80}, not one number")
+            return number(value)
         except Exception as error:
             if strict and not row.lacking and not isinstance(error, ArithmeticError | ValueError):
                 raise InputError(
@@ -181,18 +221,19 @@ class FunctionQuantity:
             return math.nan
 
     def __call__(self, frame: Frame) -> Array:
-        rows = list(map(_WatchedRow, frame.rows()))
-        values = np.array(list(map(self._value, rows)), dtype=float)
-        lacking = [name for row in rows for name in row.lacking]
+        values, lacking = [], []
+        for row in map(_WatchedRow, frame.rows()):
+            values.append(self._value(row))
+            lacking += row.lacking
         if lacking and not self.simulated:
             raise InputError(
                 f"constraint {self.text} reads the output {lacking[0]!r} only now and then, so it "
                 "was taken for a rule on variables; make it read its outputs on every call"
             )
-        return values
+        return np.array(values, dtype=float)
 
     def missing(self, design: Design, outputs: Mapping[str, Any]) -> list[str]:
-        row = _WatchedRow({**outputs, **design})
+        row = _WatchedRow(row_of(design, outputs))
         return row.lacking if math.isnan(self._value(row)) else []
 
 

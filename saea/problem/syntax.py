@@ -33,6 +33,8 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
 }
 _AS_IN_NUMPY = "sqrt exp log log10 log2 sin cos tan sinh cosh tanh floor ceil hypot radians degrees"
 FUNCTIONS |= {name: getattr(np, name) for name in _AS_IN_NUMPY.split()}
+REDUCTIONS = ("max", "min", "mean", "sum", "rms", "std")  # of one argument, which is a curve
+_CALLABLE = {*FUNCTIONS, *REDUCTIONS, "interp"}
 OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: np.add,
     ast.Sub: np.subtract,
@@ -63,6 +65,13 @@ _SPELLINGS |= {"true": "True", "false": "False", "\n": " ", "\N{NO-BREAK SPACE}"
 _TOKEN = r"""(?P<keep>"[^"]*"|'[^']*'|\d[\w.]*|[<>=!]=)|(?P<name>[^\W\d]\w*(?:\.\w+)*)|(?s:.)"""
 
 
+class WholeColumn(ast.expr_context):
+    """The context of a name inside a reduction, `interp` or a subscript.
+
+    There a table's column is a curve. Elsewhere it is its last row.
+    """
+
+
 def parse(
     text: str, known: Collection[str] = (), defined: Mapping[str, ast.expr] | None = None
 ) -> ast.expr:
@@ -79,7 +88,7 @@ def parse(
         name = token["quoted"] or token["odd"] or token["name"]
         if name is None or token[0] in _WORDS or (name in _SPELLINGS and name not in known):
             return _SPELLINGS.get(token[0], token[0])
-        if name in FUNCTIONS and text[token.end() :].lstrip().startswith("("):
+        if name in _CALLABLE and text[token.end() :].lstrip().startswith("("):
             return name
         alias = f"_{len(names)}"  # so that `yield`, `lambda` and `a.b` are names like any other
         names[alias] = name
@@ -108,6 +117,38 @@ def parse(
             "uses. Group the terms of a long sum in brackets, or let the simulator work it out"
         )
     return tree
+
+
+def is_condition(node: ast.expr) -> bool:
+    return isinstance(node, ast.Compare | ast.BoolOp) or (
+        isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not)
+    )
+
+
+def text_of(node: ast.expr) -> str | None:
+    return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else None
+
+
+def function_of(node: ast.expr) -> str:
+    """The name of the function that `node` calls, if it is a call."""
+    return getattr(node.func, "id", "") if isinstance(node, ast.Call) else ""
+
+
+def is_reduction(node: ast.expr) -> bool:
+    return isinstance(node, ast.Call) and len(node.args) == 1 and function_of(node) in REDUCTIONS
+
+
+def takes_curves(node: ast.expr) -> bool:
+    return isinstance(node, ast.Subscript) or is_reduction(node) or function_of(node) == "interp"
+
+
+def is_whole_column(node: ast.expr) -> bool:
+    return isinstance(getattr(node, "ctx", None), WholeColumn)
+
+
+def indices_of(node: ast.Subscript) -> list[ast.expr]:
+    """An index, a slice or a mask for each axis."""
+    return node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
 
 
 def operands(node: ast.expr) -> list[ast.expr]:
@@ -190,20 +231,34 @@ def is_linear(tree: ast.expr, free: Collection[str]) -> bool:
     return degree[tree] <= 1
 
 
+def _in_words(mask: ast.expr) -> ast.expr:
+    """NumPy's `(a > 1) & ~(b > 2)` as `a > 1 and not b > 2`."""
+    match mask:
+        case ast.BinOp(left, ast.BitAnd() | ast.BitOr() as op, right):
+            word = ast.And() if isinstance(op, ast.BitAnd) else ast.Or()
+            return ast.BoolOp(word, [_in_words(left), _in_words(right)])
+        case ast.UnaryOp(ast.Invert(), operand):
+            return ast.UnaryOp(ast.Not(), _in_words(operand))
+    return mask
+
+
 class _Resolve(ast.NodeTransformer):
     """Gives names back their spelling, and refuses whatever is not in the language."""
 
     def __init__(self, names: Mapping[str, str], defined: Mapping[str, ast.expr]) -> None:
         self._names, self._defined = names, defined
+        self._context: ast.expr_context = ast.Load()
 
     def generic_visit(self, node: ast.AST) -> ast.AST:
         if not isinstance(node, _NODES + _PARTS):
-            raise InputError("only arithmetic, comparisons, and/or/not and if/else are allowed")
+            raise InputError(
+                "only arithmetic, comparisons, and/or/not, if/else and indices are allowed"
+            )
         return super().generic_visit(node)
 
     def visit_Name(self, node: ast.Name) -> ast.expr:
         name = self._names.get(node.id, node.id)
-        return self._defined.get(name) or ast.Name(name)
+        return self._defined.get(name) or ast.Name(name, self._context)
 
     def visit_Constant(self, node: ast.Constant) -> ast.expr:
         if not isinstance(node.value, str | int | float):
@@ -213,13 +268,35 @@ class _Resolve(ast.NodeTransformer):
         return node
 
     def visit_Call(self, node: ast.Call) -> ast.expr:
-        name = getattr(node.func, "id", "")
-        if name not in FUNCTIONS or node.keywords:
-            raise InputError(f"the functions are {', '.join(sorted(FUNCTIONS))}")
-        wanted = getattr(FUNCTIONS[name], "nin", max(2, len(node.args)))
+        name = function_of(node)
+        if name not in _CALLABLE or node.keywords:
+            raise InputError(f"the functions are {', '.join(sorted(_CALLABLE))}")
+        if name in ("min", "max"):
+            wanted = max(1, len(node.args))
+        else:
+            wanted = 3 if name == "interp" else getattr(FUNCTIONS.get(name), "nin", 1)
         if len(node.args) != wanted:
             raise InputError(f"{name} takes {count(wanted, 'argument')}")
-        return ast.Call(node.func, [self.visit(one) for one in node.args], [])
+        outer = self._context
+        if takes_curves(node):
+            self._context = WholeColumn()
+        arguments = [self.visit(one) for one in node.args]
+        self._context = outer
+        return ast.Call(node.func, arguments, [])
+
+    def visit_Subscript(self, node: ast.Subscript) -> ast.expr:
+        outer, self._context = self._context, WholeColumn()
+        curve, indices = self.visit(node.value), list(map(self._index, indices_of(node)))
+        self._context = outer
+        if not indices:
+            raise InputError("an index is missing")
+        return ast.Subscript(curve, ast.Tuple(indices) if indices[1:] else indices[0])
+
+    def _index(self, node: ast.expr) -> Any:
+        if isinstance(node, ast.Slice):
+            bounds = node.lower, node.upper, node.step
+            return ast.Slice(*(bound and self.visit(bound) for bound in bounds))
+        return self.visit(_in_words(node))
 
     def visit_Compare(self, node: ast.Compare) -> ast.expr:
         """A chain becomes an `and` of pairs, and `in` an `or` of equalities."""

@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from saea.errors import InputError
 from saea.problem.constraints import check_types
 from saea.problem.frame import CandidateFrame
-from saea.problem.quantities import Expression, is_condition
-from saea.problem.syntax import parse
+from saea.problem.quantities import Expression
+from saea.problem.syntax import is_condition, parse
 from saea.problem.variables import Array, Choice
 
 
@@ -23,6 +24,8 @@ class DeckFormula:
         # As a factor, a condition is 1 or 0.
         self._expression = Expression(ast.BinOp(self._tree, ast.Mult(), ast.Constant(1)), known)
         self.names = self._expression.names
+        if self._expression.over_curves:
+            raise InputError(f"{text!r} works on a curve, and a deck is given only numbers")
 
     def check(self, samples: Mapping[str, list[Any]]) -> None:
         """Refuse arithmetic on text, and a test for an option that does not exist."""

@@ -10,6 +10,7 @@ from inspect import signature
 from pathlib import Path
 from typing import Any
 
+import saea.tables.measurements  # noqa: F401  (it registers how a file of data is read)
 from saea.backends.backend import Simulator
 from saea.checks import suggestion
 from saea.durations import seconds
@@ -85,8 +86,12 @@ class StudyFile:
             with self._blaming("constraints"):
                 named = imports.REFERENCE.fullmatch(text)
                 constraints.append(imports.load_function(text, self._base) if named else text)
+        data = {
+            name: self._base / Path(given).expanduser() if isinstance(given, str) else given
+            for name, given in self._table.data.items()
+        }
         with self._blaming():
-            return Problem(variables, objectives, constraints)
+            return Problem(variables, objectives, constraints, data)
 
     @cached_property
     def simulator(self) -> Simulator | None:

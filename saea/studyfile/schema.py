@@ -132,11 +132,12 @@ class StudyTable(_Table):
     constraints: Texts = []
     variables: dict[str, Annotated[VariableTable, BeforeValidator(_variable)]]
     objectives: dict[str, Annotated[ObjectiveTable, _short_for("direction")]]
+    data: dict[str, Any] = {}
     simulator: SimulatorTable | None = None
     settings: dict[str, Any] = {}
 
 
-_TABLES = ("variables", "objectives", "simulator", "settings")
+_TABLES = ("variables", "objectives", "data", "simulator", "settings")
 _TOP_KEYS = [key for key in StudyTable.model_fields if key not in _TABLES]
 _TABLE_AT: dict[tuple[str, int], type[_Table]] = {  # by a dotted key's first part and length
     ("variables", 3): VariableTable,

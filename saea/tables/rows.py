@@ -11,8 +11,8 @@ from saea.errors import InputError
 from saea.notation import TRUTHS
 from saea.problem.frame import RunFrame
 from saea.problem.problem import Problem
-from saea.problem.quantities import Expression, text_of
-from saea.problem.syntax import nodes
+from saea.problem.quantities import Expression
+from saea.problem.syntax import nodes, text_of
 from saea.problem.variables import Choice
 from saea.record import Design, Evaluation, Status
 from saea.tables.cells import is_blank, is_comment, is_empty
