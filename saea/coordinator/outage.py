@@ -70,10 +70,9 @@ class OutageDetector:
             return 1
         if not self._worked:
             mistake = Cause.MACHINE in causes or runs[0].cause is Cause.BUG or self._misspelt(runs)
-            if not mistake and causes == {Cause.INVALID} and length >= _EARLY_MISTAKE:
-                results = [(self._history.trials[run.trial].design, run.outputs) for run in runs]
-                mistake = self._history.problem.misfits_alike(results)
-            return _EARLY_MISTAKE if mistake else min(max(budget // 4, _EARLY[0]), _EARLY[1])
+            if mistake or self._misfit(runs):
+                return _EARLY_MISTAKE
+            return min(max(budget // 4, _EARLY[0]), _EARLY[1])
         before = self.failed - length
         p = (before + 1) / (self.ok + before + 2)  # Laplace's rule of succession
         chance, (least, most) = (_UNLIKELY_AT_END, _AT_END) if ending else (_UNLIKELY, _LATER)
@@ -111,6 +110,12 @@ class OutageDetector:
             if (close := get_close_matches(name.lower(), spare, 1, cutoff=0.75))
         }
 
+    def _misfit(self, runs: list[Run]) -> bool:
+        """Whether a formula does not fit the simulator's curves, whatever the design."""
+        trials = self._history.trials
+        results = [(trials[x.trial].design, x.outputs) for x in runs if x.cause is Cause.INVALID]
+        return len(results) >= _EARLY_MISTAKE and self._history.problem.misfits_alike(results)
+
     def proven(self) -> Run | None:
         """The quickest run that worked before; rather the study's own than an added one."""
         history = self._history
@@ -129,6 +134,8 @@ class OutageDetector:
             lines.append(f"The simulator never gave {listing(map(repr, names))}. It gave: {given}.")
             lines += [f"Is {new!r} meant by {old!r}?" for old, new in self._misspelt(runs).items()]
         lines.append(quote(f"Run {runs[-1].trial}", runs[-1]))
+        if self._misfit(runs):
+            lines.append("These runs fail alike, so mend the formula or what the simulator gives.")
         lines.append(
             "If the set-up is sound and most designs do fail, add a design that is known to work, "
             f"or wait longer: patience={4 * len(runs)} in Python, --patience {4 * len(runs)} for "

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from saea.curves import last_row
 from saea.errors import InputError
 from saea.problem import batch
 from saea.problem.batch import Curves
@@ -176,4 +177,4 @@ class Calculation:
 
     def _as_given(self, node: ast.expr) -> Any:
         values = self._frame.values(node.id) if isinstance(node, ast.Name) else [text_of(node)]
-        return np.fromiter(values, dtype=object)
+        return np.fromiter(map(last_row, values), dtype=object)

@@ -3,7 +3,7 @@
 import ast
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -40,12 +40,15 @@ def margin(values: Array, lower: float | Array, upper: float | Array) -> Array:
 
 
 def read_constraint(
-    text: str, variables: Mapping[str, Variable], defined: Mapping[str, ast.expr]
+    text: str,
+    variables: Mapping[str, Variable],
+    defined: Mapping[str, ast.expr],
+    known: Collection[str] = (),
 ) -> list[Limit]:
-    """The limits that `text` sets. `defined` holds the trees of objectives and data."""
+    """The limits that `text` sets. `defined` and `known` are as for `parse`."""
     match = _TOLERANCE.fullmatch(text)
     tolerance = finite(match[2], f"the tolerance in {text!r}") if match else None
-    tree = parse(without_tolerance(text), [*variables, *defined], defined)
+    tree = parse(without_tolerance(text), [*variables, *defined, *known], defined)
     if not is_condition(tree):
         raise InputError(f"constraint {text!r} compares nothing; write it like '{text} <= 0'")
     if not names_in(tree):

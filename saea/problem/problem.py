@@ -3,7 +3,7 @@
 import ast
 import math
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from copy import copy
 from dataclasses import asdict, dataclass, replace
@@ -141,9 +141,9 @@ class Problem:
         texts = [one.expression or name for name, one in self.objectives.items()]
         texts += [without_tolerance(one) for one in self._given if isinstance(one, str)]
         names = []
-        for text in texts:
+        for i, text in enumerate(texts):
             with suppress(InputError):
-                names += names_in(parse(text, self.variables))
+                names += names_in(parse(text, [*self.variables, *list(self.objectives)[:i]]))
         return [name for name in dict.fromkeys(names) if name not in self.variables]
 
     def _goal(self, name: str, objective: Objective) -> Expression:
@@ -156,7 +156,9 @@ class Problem:
         else:
             try:
                 tree = ast.Name(name) if name in known else parse(name, known, self._defined)
-            except InputError:  # "mass (kg)" is a name
+            except InputError:  # "mass (kg)" is a name, but "rms(v - seen" is a slip
+                if "(" in name and not self.data.keys().isdisjoint(re.findall(r"[\w.]+", name)):
+                    raise
                 tree = self._defined[name] = ast.Name(name)
             if _ends_in_a_unit(name, tree, self.variables):
                 tree = self._defined[name] = ast.Name(name)
@@ -252,12 +254,11 @@ class Problem:
                 return Failure(Cause.INVALID, explain(quantity, value, design, outputs))
         return None
 
-    def misfits_alike(self, runs: Iterable[tuple[Design, Mapping[str, Any]]]) -> bool:
+    def misfits_alike(self, runs: Sequence[tuple[Design, Mapping[str, Any]]]) -> bool:
         """Whether a formula fails on the curves of all these runs in the very same way.
 
         A complaint holds the lengths and ranges at fault, so then the design has no part in it.
         """
-        runs = list(runs)
         for quantity in [*self._plain.values(), *self._derived]:
             if isinstance(quantity, Expression) and not any(quantity.missing(*x) for x in runs):
                 complaints = {quantity.complaint(*run) for run in runs}
@@ -296,9 +297,10 @@ def _ends_in_a_unit(name: str, tree: ast.expr, variables: Mapping[str, Variable]
     """Whether a name only looks like a formula of curves: "mass[kg]", "Cd [1]", "rms (V)"."""
     if re.search(r"\w\s+[\[(][^\[(]*[\])]$", name) and any(map(takes_curves, nodes(tree))):
         return True
-    indices = [node.slice for node in nodes(tree) if isinstance(node, ast.Subscript)]
-    plain = [one for one in indices if not is_condition(one) and not isinstance(one, ast.Tuple)]
-    return name.endswith("]") and any(set(names_in(one)) - set(variables) for one in plain)
+    match tree:
+        case ast.Subscript(ast.Name(), ast.Name() | ast.BinOp() as unit):
+            return not set(names_in(unit)) <= set(variables)
+    return False
 
 
 def _arguments(variable: Variable) -> dict[str, Any]:

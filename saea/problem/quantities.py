@@ -24,6 +24,7 @@ from saea.problem.frame import (
 )
 from saea.problem.syntax import (
     function_of,
+    is_condition,
     is_whole_column,
     names_in,
     nodes,
@@ -59,6 +60,7 @@ class Expression:
         self.curves = list(dict.fromkeys(x.id for x in self._reads if is_whole_column(x)))
         constants = [getattr(node, "value", None) for node in every]
         self.data = {one.name: one.values for one in constants if isinstance(one, Datum)}
+        self._has_conditions = any(is_condition(x) or isinstance(x, ast.IfExp) for x in every)
         self.over_curves = bool(self.curves) or any(map(takes_curves, every))
         self.over_curves |= any(values.ndim for values in self.data.values())
 
@@ -70,7 +72,7 @@ class Expression:
         if self.plain and not supplied:
             return frame.numbers(self.text)
         with np.errstate(all="ignore"):
-            if supplied or not self.over_curves:
+            if supplied or not (self.over_curves or self._hides_a_curve(frame)):
                 value = self._result(self._calculation(frame, supplied or {}), frame.n)
             else:
                 value = np.concatenate([[], *(self._result(*x) for x in self._pieces(frame))])
@@ -78,6 +80,16 @@ class Expression:
             given = frame.numbers(self.alias)
             return np.where(np.isnan(given), value, given)
         return value
+
+    def _hides_a_curve(self, frame: Frame) -> bool:
+        """Whether a condition meets a curve, for which it would quietly fail as it does for NaN."""
+        columns = map(frame.values, self.outputs) if self._has_conditions else ()
+        return any(
+            type(value) in ARRAYS and not is_column(value)
+            for column in columns
+            if not set(map(type, column)).isdisjoint(ARRAYS)
+            for value in column
+        )
 
     def _result(self, calculation: Calculation, n: int) -> Array:
         return np.broadcast_to(calculation.result(self.tree), n).astype(float)

@@ -4,9 +4,8 @@ Z  (n, m)  objectives scaled over the front, from 0 (its best) to 1 (its worst).
            directions are gone from Z, so they cannot sway a choice.
 """
 
-import ast
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,10 +13,11 @@ from saea.checks import in_order
 from saea.errors import InputError, SaeaError
 from saea.problem.assessment import nondominated
 from saea.problem.constraints import Limit, read_constraint
-from saea.problem.frame import CandidateFrame
+from saea.problem.frame import ARRAYS, RunFrame, row_of
 from saea.problem.problem import Constraint, as_list
-from saea.problem.quantities import FunctionQuantity
+from saea.problem.quantities import Expression, FunctionQuantity
 from saea.problem.variables import Array, Mask
+from saea.record import RESERVED
 from saea.results.analysis import Analysis
 from saea.text import count, listing, show
 
@@ -139,9 +139,10 @@ def _allowed(study: Analysis, limits: list[Limit]) -> Mask:
     feasible = study.assessment.feasible
     if not limits:
         return feasible
-    rows = np.flatnonzero(feasible)
-    columns = {name: np.fromiter(one, object)[rows] for name, one in study.columns.items()}
-    frame, met = CandidateFrame(columns, len(rows)), np.ones(len(rows), dtype=bool)
+    rows = np.flatnonzero(feasible).tolist()
+    columns, results = study.columns, [_with_curves(study, row) for row in rows]
+    designs = [study.records[row].design for row in rows]
+    frame, met = RunFrame(designs, results), np.ones(len(rows), dtype=bool)
     for limit in limits:
         unknown = [name for name in limit.quantity.outputs if name not in columns]
         if unknown:
@@ -150,6 +151,10 @@ def _allowed(study: Analysis, limits: list[Limit]) -> Mask:
                 f"They hold {listing(columns, 40)}"
             )
         values = limit.quantity(frame)
+        if isinstance(limit.quantity, Expression) and np.isnan(values).all():
+            complaint = limit.quantity.complaint(designs[0], results[0])
+            if complaint:
+                raise InputError(f"{limit.label!r} fits no feasible run: {complaint}")
         margins = np.where(met, limit.margin(values), np.nan)
         if not (margins <= 0).any():
             others = "" if met.all() else " together with the limits before it"
@@ -157,7 +162,7 @@ def _allowed(study: Analysis, limits: list[Limit]) -> Mask:
             if limit.quantity.plain and np.isfinite(margins).any():
                 i = np.nanargmin(margins)
                 nearest = (
-                    f" The nearest is run {columns['id'][i]}, with "
+                    f" The nearest is run {results[i]['id']}, with "
                     f"{limit.quantity.text} = {show(values[i], 6)}."
                 )
             raise SaeaError(
@@ -165,15 +170,25 @@ def _allowed(study: Analysis, limits: list[Limit]) -> Mask:
                 "it to the study's constraints and run on."
             )
         met = margins <= 0
-    return np.isin(np.arange(len(feasible)), rows[met])
+    return np.isin(np.arange(len(feasible)), np.compress(met, rows))
+
+
+def _with_curves(study: Analysis, row: int) -> dict[str, Any]:
+    """A row of the results, in which a table's column is whole again."""
+    objectives = study.problem.objectives
+    taken = {*RESERVED, *(name for name in objectives if objectives[name].expression)}
+    outputs = study.records[row].outputs.items()
+    return study.row(row) | {k: x for k, x in outputs if type(x) in ARRAYS and k not in taken}
 
 
 def _limits(study: Analysis, given: Constraint, row: int) -> list[Limit]:
     if callable(given):
         label = getattr(given, "__name__", "where")
-        return [Limit(label, FunctionQuantity(given, label, [study.row(row)]))]
+        probe = row_of(study.records[row].design, _with_curves(study, row))
+        return [Limit(label, FunctionQuantity(given, label, [probe]))]
     if not isinstance(given, str):
         raise InputError(f"where takes text such as 'mass <= 5' or a function, got {given!r}")
-    defined: dict[str, ast.expr] = {"pi": ast.Constant(np.pi)}
-    defined |= {name: ast.Name(name) for name in study.columns}
-    return read_constraint(given.strip(), study.problem.variables, defined)
+    constants = dict(study.problem.constants)
+    if "pi" in study.columns:
+        constants.pop("pi", None)
+    return read_constraint(given.strip(), study.problem.variables, constants, study.columns)

@@ -4,12 +4,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from saea.backends.opening import run_once
 from saea.checks import suggestion
+from saea.curves import last_row
 from saea.errors import InputError, SaeaError
 from saea.history.contents import runs_folder
 from saea.problem.assessment import assess
 from saea.problem.evaluation import evaluate, judge
+from saea.problem.frame import as_array, is_column
 from saea.problem.problem import Problem
 from saea.record import Cause, Design, Evaluation, Run, Trial
 from saea.simulators.fingerprint import fingerprint
@@ -36,6 +40,8 @@ def check_study_file(path: Path, values: Sequence[str], run: bool) -> Iterator[s
     limits = count(len(problem.constraints), "constraint")
     yield f"{path} is valid: {count(len(problem.variables), 'variable')}, {goals}, {limits}."
     yield from (f"Note: {note}" for note in study.notes)
+    data = {name: _briefly(x if x.size > 1 else x.item()) for name, x in problem.data.items()}
+    yield from (f"Data {name}: {shown}" for name, shown in data.items())
     if simulator is None:
         yield f"It has no [simulator], so get designs with: saea ask {path} -n 8 -o next.csv"
         return
@@ -88,8 +94,24 @@ def _section(title: str, rows: Mapping[str, Any]) -> Iterator[str]:
         yield from (f"  {name:<{width}}  {value}" for name, value in rows.items())
 
 
+def _briefly(value: Any) -> str:
+    """A value as it is, or a curve's length and range."""
+    curve = as_array(value)
+    if curve is None or curve.size < 2:
+        return f"{last_row(value)!r:.100}"
+    known = curve[np.isfinite(curve)]
+    facts = [f"{' x '.join(f'{size:,}' for size in curve.shape)} values"]
+    if known.size:
+        facts.append(f"from {known.min():.6g} to {known.max():.6g}")
+    if known.size < curve.size:
+        facts.append(f"{curve.size - known.size:,} not finite")
+    if is_column(value):
+        return f"a column of {', '.join(facts)}; its last row is {last_row(value)!r}"
+    return f"a curve of {', '.join(facts)}"
+
+
 def _outputs(problem: Problem, outcome: Outcome) -> Iterator[str]:
-    shown = {name: f"{value!r:.100}" for name, value in outcome.outputs.items()}
+    shown = {name: _briefly(value) for name, value in outcome.outputs.items()}
     used = [*problem.outputs, *(name for name in problem.objectives if name in shown)]
     if shown:
         yield from _section("Outputs", {name: shown.get(name, "not found") for name in used})

@@ -2,26 +2,39 @@
 
 import math
 import os
+import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from saea.errors import InputError
+from saea.files import read_up_to
 from saea.notation import AmbiguousNumberError, decimal_marks, read_number
 from saea.problem.data import contents
-from saea.tables.cells import is_comment, is_empty
+from saea.tables.cells import is_blank, is_comment, is_empty
 from saea.tables.columns import match_columns, without_unit
-from saea.tables.read import Table, read_table
+from saea.tables.read import MAX_BYTES, Table, read_table
 
 
 @contents.register(str)
 @contents.register(os.PathLike)
-def read_measurements(path: str | os.PathLike[str], wanted: Sequence[str]) -> dict[str, Any]:
+def read_measurements(path: str | os.PathLike[str], wanted: Sequence[str]) -> Any:
+    """A table's columns by name, or the array in a file of nothing but numbers."""
+    path = Path(path).expanduser()
+    if not wanted:
+        with suppress(OSError, ValueError), warnings.catch_warnings(action="ignore"):
+            return np.loadtxt(read_up_to(path, MAX_BYTES, "table").decode("utf-8-sig").splitlines())
+    return _read_columns(read_table(path, wanted), wanted)
+
+
+def _read_columns(table: Table, wanted: Sequence[str]) -> dict[str, Any]:
     """Each column by its title without a unit, or as `wanted` spells it.
 
     In place of a column that is not all numbers stands the error that says why.
     """
-    table = read_table(Path(path).expanduser(), wanted)
     titles = [without_unit(title) for title in table.header]
     names = [
         bare if bare and titles.count(bare) == 1 else title
@@ -52,11 +65,9 @@ def read_measurements(path: str | os.PathLike[str], wanted: Sequence[str]) -> di
 
 
 def _is_units(cells: list[Any]) -> bool:
-    """Whether a row under the header holds no number, as one of "s" and "m/s2" does."""
-    texts = [str(cell).strip() for cell in cells if not is_empty(cell)]
-    return not any(text[0] in "+-.,0123456789" and text != "-" for text in texts) and not any(
-        text.lower() in ("nan", "inf") for text in texts
-    )
+    """Whether a row under the header has words and no number, as one of "s" and "m/s2" has."""
+    texts = [str(cell) for cell in cells if not is_blank(cell)]
+    return bool(texts) and all(read_number(text, ".") is None for text in texts)
 
 
 def _number(table: Table, name: str, row: int, cell: Any, mark: str | None) -> float:

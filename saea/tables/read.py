@@ -12,6 +12,7 @@ from typing import Any
 
 from saea.errors import InputError
 from saea.files import read_up_to
+from saea.notation import read_number
 from saea.tables.cells import Text, is_comment, is_empty, unguard
 from saea.tables.columns import match_columns, match_prefixed
 from saea.tables.write import SHEET
@@ -43,7 +44,10 @@ class Table:
 
 
 def read_table(path: Path, names: Sequence[str], sheet: str | None = None) -> Table:
-    """Read the table under the row that holds most of `names`. Empty rows are left out."""
+    """Read the table under the row that holds most of `names`. Empty rows are left out.
+
+    Without names, the header is a row of text above one of numbers.
+    """
     try:
         data = read_up_to(path, MAX_BYTES, "table")
     except OSError as error:
@@ -66,6 +70,8 @@ def _titles(cells: Iterable[Any]) -> list[str]:
 
 def _find_header(rows: Rows, names: Sequence[str]) -> tuple[int, int]:
     """How many names the best row holds, and its index."""
+    if not names:
+        return _find_titles(rows)
     best = (0, 0)
     for index, (_, cells) in enumerate(rows[:HEADER_DEPTH]):
         titles = _titles(cells)
@@ -77,6 +83,18 @@ def _find_header(rows: Rows, names: Sequence[str]) -> tuple[int, int]:
     return best
 
 
+def _find_titles(rows: Rows) -> tuple[int, int]:
+    """Where no name is known: the most numbers that a row has under a row without any."""
+    texts = [_titles(cells) for _, cells in rows[:HEADER_DEPTH]]
+    numbers = [sum(read_number(text, ".") is not None for text in row) for row in texts]
+    found = [
+        (numbers[index + 1], index)
+        for index, (titles, below) in enumerate(pairwise(texts))
+        if not numbers[index] and len(titles) >= len(below)
+    ]
+    return max(found, key=lambda one: one[0], default=(0, 0))
+
+
 def encoding_hint(names: Iterable[str]) -> str:
     """What to add to the message that these names were not found."""
     return "" if "".join(names).isascii() else " If the file has that, save it as UTF-8 or .xlsx."
@@ -84,8 +102,9 @@ def encoding_hint(names: Iterable[str]) -> str:
 
 def _no_header(name: str, rows: Rows, names: Sequence[str]) -> InputError:
     first = ", ".join(_titles(rows[0][1]))[:100] if rows else ""
+    columns = f"the study's columns ({listing(names, 12)})" if names else "its columns"
     return InputError(
-        f"{name} has no header that names the study's columns ({listing(names, 12)}). "
+        f"{name} has no header that names {columns}. "
         f"It starts with {first!r}. Put their names above the data.{encoding_hint(names)}"
     )
 
@@ -142,7 +161,7 @@ def _read_text(name: str, data: bytes, names: Sequence[str]) -> Table:
         count, index = _find_header(top, names)
         if count > best:
             best, start, separator = count, top[index][0] - 1, candidate
-        if best == len(names):
+        if names and best == len(names):
             break
     if not best:
         raise _no_header(name, _split(name, lines, ",", 0, trial=True), names)
@@ -150,6 +169,7 @@ def _read_text(name: str, data: bytes, names: Sequence[str]) -> Table:
     (_, titles), *rows = _split(name, lines, separator, start, trial=False)
     if separator == " ":
         titles = _spaced_titles(titles, lines[start], lines[start + 1 : start + 6])
+        rows = [row for row in rows if not is_comment(lines[row[0] - 1])]
     header = _titles(titles)
     body = _body(rows, header)
     kept = {number for number, _ in body}
