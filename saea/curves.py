@@ -104,10 +104,10 @@ def last_row(value: Any) -> Any:
     return value[-1] if type(value) is Curve and value.is_column else value
 
 
-def last_rows(outputs: dict[str, Any]) -> dict[str, Any]:
+def last_rows(outputs: dict[str, Any], but: Collection[str] = ()) -> dict[str, Any]:
     if Curve not in map(type, outputs.values()):  # the usual case, kept quick
         return outputs
-    return {name: last_row(value) for name, value in outputs.items()}
+    return {name: value if name in but else last_row(value) for name, value in outputs.items()}
 
 
 def for_user(value: Any) -> Any:

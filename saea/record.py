@@ -32,6 +32,7 @@ class Cause(StrEnum):
 
     ERROR = "error"  # the design's: an exception, a crash, a timeout, or the user's word
     LOG = "log"  # it ended well, but its log has a fatal error or a line that `fail_if` matches
+    UNREADABLE = "unreadable"  # it ended well, but a results file is absent, stale or garbled
     MISSING = "missing"  # it ended well, but without an output that the problem needs
     INVALID = "invalid"  # it ended well, but such an output is no finite number
     PENALTY = "penalty"  # it ended well, but with a number that stands for a failure
@@ -91,6 +92,11 @@ class Run(NamedTuple):
     def finished(self) -> bool:
         return self.status in _FINISHED
 
+    @property
+    def ended_well(self) -> bool:
+        """Whether it gave results, though they may be taken for a penalty."""
+        return self.status is Status.OK or self.cause is Cause.PENALTY
+
 
 @dataclass(slots=True)  # never changed; frozen, it would take thrice as long to make
 class Evaluation:
@@ -108,10 +114,36 @@ class Evaluation:
     cause: Cause | None = None
 
 
-class LogRules(Protocol):
-    """What in a solver's logs fails a run."""
+class Reading(NamedTuple):
+    """What a run's files say, and why that is not all that is needed."""
 
-    def failure_rules(self) -> list[str]: ...
+    outputs: Outputs
+    units: dict[str, str]
+    failure: Failure | None
+
+
+@dataclass(frozen=True)
+class ReadingRules:
+    """What reading a run's folder goes by, besides the parts of its `Reader.fingerprint`."""
+
+    failures: list[str] = field(default_factory=list)  # what fails a run, in words
+    suffixes: str | None = None
+    outputs: list[str] = field(default_factory=list)  # that are looked for
+    columns: list[str] = field(default_factory=list)  # those needed whole, if a table has them
+
+
+class Reader(Protocol):
+    """The side of a command that reads a run's folder. To change it costs no run."""
+
+    def fingerprint(self) -> dict[str, str]:
+        """A hash of "results", "responses" and each "pattern NAME"."""
+
+    def owns(self, part: str) -> bool:
+        """Whether this part of a fingerprint, present or past, bears on the reading alone."""
+
+    def reading_rules(self) -> ReadingRules: ...
+
+    def reread(self, folder: Path) -> Reading: ...
 
     def rejudge(self, folder: Path) -> Failure | None: ...
 
@@ -124,7 +156,7 @@ class Fingerprint:
     found: dict[str, str] = field(default_factory=dict)  # values and files that its code names
     files: dict[str, Path] = field(default_factory=dict)  # where those files are
     defaults: dict[str, str] = field(default_factory=dict)  # of the placeholders that have one
-    log_rules: LogRules | None = None
+    reader: Reader | None = None  # of a command
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 from saea.backends.opening import run_once
+from saea.curves import for_user, last_row
 from saea.record import Design, Outputs
 from saea.simulators.program import Program
 
@@ -34,4 +35,8 @@ class Command(Program):
             raise RuntimeError(f"{outcome.reason}{where}\n{outcome.message}".strip())
         if outcome.folder:
             shutil.rmtree(Path(outcome.folder).parent, ignore_errors=True)
-        return outcome.outputs
+        whole = self.rules.reading_rules().columns
+        return {
+            name: value if name in whole else for_user(last_row(value))
+            for name, value in outcome.outputs.items()
+        }

@@ -16,13 +16,13 @@ from saea.coordinator.options import penalties_option, search_options
 from saea.coordinator.progress import notify
 from saea.coordinator.proposer import Proposer, stored_settings
 from saea.errors import InputError, SaeaError
-from saea.history.changes import OnChange, adopt, carry_over, judge_logs_again
+from saea.history.changes import OnChange, adopt, carry_over, read_again
 from saea.history.contents import Contents, Retirement, Setup, runs_folder
 from saea.history.history import History
 from saea.history.store import Store
 from saea.problem.evaluation import as_counted, evaluate
 from saea.problem.problem import Problem
-from saea.record import Cause, Evaluation, Fingerprint, LogRules, Run, RunKey, Status, Trial
+from saea.record import Cause, Evaluation, Fingerprint, Reader, Run, RunKey, Status, Trial
 from saea.search.settings import Settings
 from saea.simulators.plain import plain
 from saea.text import listing
@@ -335,12 +335,12 @@ def read_result(
     problem: Problem | None,
     previous: Mapping[str, Any] | None,
     penalties: PenaltiesOption,
-    log_rules: LogRules | None,
+    reader: Reader | None,
 ) -> Result:
     history = History.read(path)
     carry_over(history, problem, None, previous, None)
     adopt(history, penalties_option(penalties))
-    judge_logs_again(history, log_rules)
+    read_again(history, reader, None)
     return _result(history)
 
 

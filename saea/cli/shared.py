@@ -98,7 +98,7 @@ def load_result(path: Path) -> "Result":
 
         try:
             file = load_study_file(path)
-            return read_result(db, file.problem, file.previous, file.penalties, file.log_rules)
+            return read_result(db, file.problem, file.previous, file.penalties, file.reader)
         except InputError as error:
             result = load(db)
             why = getattr(error, "what", error)

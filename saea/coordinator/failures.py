@@ -5,6 +5,7 @@ from collections import Counter
 
 from saea.coordinator.outage import OutageDetector, quote
 from saea.coordinator.progress import notify
+from saea.curves import MOST_VALUES, size_left_out
 from saea.errors import SetupError
 from saea.history.contents import Retirement
 from saea.history.history import History, job_name
@@ -27,12 +28,14 @@ class FailurePolicy:
         self.broken = ""
         self._failures: Counter[tuple[RunKey, bool]] = Counter()
         self._refunded = 0
+        self._too_long: set[str] = set()  # the outputs that the user was told of
 
     def enter(self, run: Run, started: float) -> Run:
         """Returns the run as it now stands in the history: queued, if it is to be tried again."""
         history = self._history
         run = history.finish(run)
         if not run.cause:
+            self._tell_of_long_curves(run)
             self._outage.succeeded(started)
             return run
         earlier = history.retried(run.key)
@@ -57,6 +60,15 @@ class FailurePolicy:
         else:
             self._outage.failed_at(run.key, started, time.monotonic())
         return history.run(run.key)
+
+    def _tell_of_long_curves(self, run: Run) -> None:
+        for name, value in run.outputs.items():
+            if type(value) is str and name not in self._too_long and (size := size_left_out(value)):
+                self._too_long.add(name)
+                notify(
+                    f"Output {name!r} has {size:,} values, and is not stored: the curves of a run "
+                    f"may have {MOST_VALUES:,} in all. No formula needs it, so the study goes on."
+                )
 
     def _deserves_another_try(self, run: Run) -> bool:
         """The machine's failures and the design's are counted apart."""

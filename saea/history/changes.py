@@ -10,12 +10,12 @@ from typing import Any, Literal
 from saea.errors import InputError
 from saea.history.contents import Retirement, SearchState, Streak
 from saea.history.history import History
+from saea.history.rereading import Rereading
 from saea.history.store import Store
 from saea.notation import read_number
-from saea.problem.evaluation import judge
 from saea.problem.problem import Problem
 from saea.problem.variables import Real
-from saea.record import Cause, Design, Fingerprint, LogRules, Status
+from saea.record import Design, Fingerprint, Reader, Status
 from saea.text import count, listing
 
 OnChange = Literal["keep", "set-aside"]
@@ -48,7 +48,7 @@ def carry_over(
     """Bring the history in line with the problem and the simulator. Returns what to tell the user.
 
     Without a problem, the stored one holds. `uncollected` counts the results that wait to be
-    collected. Raises StudyChanged before anything is altered.
+    collected. After StudyChanged, the history must not be committed.
     """
     if problem is None:
         history.use_stored_problem()
@@ -59,6 +59,7 @@ def carry_over(
         run.status is Status.OK and not run.added for run in history.all_runs()
     )
     history.problem, news = problem, []
+    is_a_break = bool(edits) or old["variables"].keys() != new["variables"].keys()
     try:
         if _differ(old, new, "variables"):
             designs, removed = _translated(history, previous or {})
@@ -75,7 +76,7 @@ def carry_over(
         if on_change != "set-aside" and not worthless:
             raise
         news += _start_afresh(history, edits, keep_a_copy=not worthless)
-        designs, removed, edits = {}, {}, []
+        designs, removed, edits, is_a_break = {}, {}, [], True
 
     if edits and paid:
         news.append(f"The simulator changed ({listing(edits)}); the stored results are kept.")
@@ -83,17 +84,19 @@ def carry_over(
         started = [run for run in history.own(Status.PENDING) if run.job]
         for run in history.own(Status.FAILED) + started:
             history.requeue(run.key, Retirement.REFUNDED)
+    if is_a_break:
+        history.setup = replace(history.setup, retired_before_change=len(history.retired))
     for id, design in designs.items():
         history.redesign(id, design)
     if _differ(old, new, *(old | new)):
         history.forget_search()
         history.setup = replace(history.setup, problem=new, removed=removed)
-        if history.trials:
-            news.append(_describe(old, new, history))
     history.judge_again()
     if fingerprint:
-        news += judge_logs_again(history, fingerprint.log_rules)
+        news += read_again(history, fingerprint.reader, on_change)
         history.tie_to(fingerprint)
+    if _differ(old, new, *new) and history.trials:
+        news.append(_describe(old, new, history))
     return news
 
 
@@ -112,39 +115,37 @@ def adopt(history: History, asked: Mapping[str, Any]) -> list[str]:
     return news if history.trials else []
 
 
-def judge_logs_again(history: History, rules: LogRules | None) -> list[str]:
-    """If the rules are new, apply them to the kept run folders. Returns what to tell the user."""
-    if rules is None or rules.failure_rules() == history.setup.failure_rules:
+def read_again(history: History, reader: Reader | None, on_change: OnChange | None) -> list[str]:
+    """If the rules are new, apply them to the kept run folders. Returns what to tell the user.
+
+    Raises StudyChanged if values that were read by the old rules would stand beside new ones.
+    """
+    rereading = reader and Rereading.of(history, reader, vouched=on_change == "keep")
+    if not rereading:
         return []
-    failed: list[str] = []
-    cleared: list[str] = []
-    gone: list[str] = []
-    for run in list(history.all_runs()):
-        if run.added or not (run.status is Status.OK or run.cause in (Cause.LOG, Cause.PENALTY)):
-            continue
-        if not (run.folder and Path(run.folder).is_dir()):
-            gone.append(str(run.trial))
-        elif failure := rules.rejudge(Path(run.folder)):
-            history.put(run._replace(status=Status.FAILED, **failure._asdict()))
-            if run.cause is not Cause.LOG:
-                failed.append(f"{run.trial} ({failure.reason})")
-        elif run.cause is Cause.LOG:
-            design = history.trials[run.trial].design
-            history.put(judge(history.problem, design, run._replace(cause=None, reason="")))
-            cleared.append(str(run.trial))
-    history.seek_penalties()
-    outcomes = {"now fail": failed, "now pass": cleared, "were not kept to be judged": gone}
-    return [
-        f"The rules for the solver's logs are new. These runs {what}: {listing(ids, 5)}."
-        for what, ids in outcomes.items()
-        if ids
-    ]
+    if not rereading.unread:
+        return rereading.apply()
+    if on_change is None:
+        raise StudyChanged(rereading.question(), can_keep=True)
+    if on_change == "keep":
+        return [f"{rereading.question()} They are kept as they are.", *rereading.apply()]
+    copy = _copy_aside(history)
+    news = [f"{rereading.question()} They are set aside in {copy}.", *rereading.apply()]
+    history.drop({run.trial for run in rereading.unread}, Retirement.SET_ASIDE, f"in {copy.name}")
+    history.search, history.streak = SearchState(), Streak()
+    return news
 
 
 def _edits(history: History, problem: Problem, now: Fingerprint) -> list[str]:
     """How the simulator differs from the one that the stored runs had."""
     setup = history.setup
-    edits = _differences(setup.simulator, now.parts) if setup.simulator else []
+
+    def running_side(parts: dict[str, str]) -> dict[str, str]:
+        return {part: x for part, x in parts.items() if not (now.reader and now.reader.owns(part))}
+
+    edits = []
+    if setup.simulator:
+        edits = _differences(running_side(setup.simulator), running_side(now.parts))
     for name in sorted((setup.dependencies.keys() & now.found.keys()) - set(setup.state)):
         if setup.dependencies[name] != now.found[name]:
             edits.append(f"{name} changed")
@@ -233,13 +234,19 @@ def _translated(
     return designs, removed | {name: values.pop() for name, values in gone.items() if values}
 
 
+def _copy_aside(history: History) -> Path:
+    path = history.path
+    assert path
+    names = (path.with_name(f"{path.stem}.aside-{i}{path.suffix}") for i in count_from(1))
+    copy = next(name for name in names if not name.exists())
+    Store.create(copy, history)
+    return copy
+
+
 def _start_afresh(history: History, edits: list[str], keep_a_copy: bool) -> list[str]:
-    assert history.path
-    path, news, where = history.path, [], ""
+    news, where = [], ""
     if keep_a_copy:
-        names = (path.with_name(f"{path.stem}.aside-{i}{path.suffix}") for i in count_from(1))
-        copy = next(name for name in names if not name.exists())
-        Store.create(copy, history)
+        copy = _copy_aside(history)
         why = f"The simulator changed ({listing(edits)})" if edits else "The variables changed"
         runs, where = count(len(history.trials), "run"), f"in {copy.name}"
         news.append(f"{why}. The study starts afresh; its {runs} so far are set aside in {copy}.")

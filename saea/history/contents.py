@@ -5,7 +5,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from saea.record import Design, Refit, Run, RunKey, Trial
+from saea.record import Design, ReadingRules, Refit, Run, RunKey, Trial
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,8 @@ class Setup:
     simulator: dict[str, str] | None = None  # `Fingerprint.parts`
     dependencies: dict[str, str] = field(default_factory=dict)  # `Fingerprint.found`
     state: list[str] = field(default_factory=list)  # those of them that its own runs change
-    failure_rules: list[str] = field(default_factory=list)  # by which the logs were judged
+    reading: ReadingRules = field(default_factory=ReadingRules)  # by which the runs were read
+    retired_before_change: int = 0  # how many retired runs had another simulator or other variables
     removed: dict[str, Any] = field(default_factory=dict)  # the one value of each former variable
     log: list[list[str]] = field(default_factory=list)  # the time and the words of each change
 
@@ -65,6 +66,7 @@ class Retirement(StrEnum):
     RETRY_FAILED = "failed when retried"  # and the earlier result counts again
     REFUNDED = "refunded"
     CORRECTED = "corrected"
+    READ_AGAIN = "read again"  # by a new pattern, say
     WITHDRAWN = "withdrawn"
     SET_ASIDE = "set aside"
     CHECK = "repeated as a check"

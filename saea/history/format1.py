@@ -2,9 +2,11 @@
 
 import hashlib
 import json
+import re
 import sqlite3
 from collections import Counter
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +22,12 @@ from saea.history.contents import (
     runs_folder,
 )
 from saea.record import Cause, Run, RunKey, Status, Trial
+
+# Format 1 has no causes. These were its words for a results file that could not be read.
+_UNREADABLE = re.compile(
+    r"the run wrote no |[^:]+ (is stale: |is not valid (JSON|CSV)|holds no JSON|has no (column|row)"
+    r"|has (several numbers|more than one column|\d+ (cells|values)|\S+ (in place|where a number)))"
+)
 
 
 def read(db: sqlite3.Connection, path: Path) -> Contents:
@@ -39,6 +47,7 @@ def read(db: sqlite3.Connection, path: Path) -> Contents:
         why = next(one for one in Retirement if words.startswith(one))
         detail = words.removeprefix(why).lstrip(": ")
         contents.retired.append(Retired(*_split(row, path), why, detail))
+    contents.setup = replace(setup, retired_before_change=len(contents.retired))  # for all we know
     attempts = Counter(one.trial.id for one in contents.retired)
     for row in db.execute("SELECT * FROM evaluations ORDER BY id"):
         trial, run = _split(row, path)
@@ -55,6 +64,8 @@ def _split(row: Any, path: Path) -> tuple[Trial, Run]:
     cause = Cause.ERROR if status == "failed" else None
     if notes.get("incomplete"):
         cause = Cause.MISSING if reason.startswith("missing output") else Cause.INVALID
+    elif cause and _UNREADABLE.match(reason):
+        cause = Cause.UNREADABLE
     beside = path.absolute().parent.joinpath(*Path(folder).parts[-2:])
     if beside.parent.suffix == ".runs" and beside.is_dir():  # the study may have moved since
         folder = str(beside)

@@ -18,7 +18,18 @@ from saea.problem.evaluation import as_counted, evaluate, judge, judge_again
 from saea.problem.penalties import Penalties
 from saea.problem.problem import Problem
 from saea.problem.units import convert
-from saea.record import Cause, Design, Evaluation, Fingerprint, Outputs, Run, RunKey, Status, Trial
+from saea.record import (
+    Cause,
+    Design,
+    Evaluation,
+    Fingerprint,
+    Outputs,
+    ReadingRules,
+    Run,
+    RunKey,
+    Status,
+    Trial,
+)
 
 _SUMMARY_SHARE = 0.02  # counting the front costs O(n), so it may take only this share of the time
 
@@ -169,7 +180,7 @@ class History(Contents):
                 one for one in self.all_runs() if one.status is Status.OK and one.excluded is None
             )
             first = ChainMap(*(one.units for one in good if one.units))
-            outputs, units, failure = convert(run.outputs, run.units, first, self._needed)
+            outputs, units, failure = convert(run.outputs, run.units, first, self.needed)
             run = run._replace(outputs=outputs, units=units)
             if failure and not run.cause:
                 run = run._replace(**failure._asdict())
@@ -177,8 +188,8 @@ class History(Contents):
 
     def _within_limit(self, run: Run) -> Run:
         """A needed curve that is too long fails its run, or the set-up if no run has worked."""
-        run = run._replace(outputs=within_limit(run.outputs, self._needed))
-        for name in self._needed:
+        run = run._replace(outputs=within_limit(run.outputs, self.needed))
+        for name in self.needed:
             if (size := size_left_out(run.outputs.get(name))) and not run.cause:
                 worked = any(name in one.outputs for one in self.own(Status.OK))
                 return run._replace(
@@ -189,7 +200,7 @@ class History(Contents):
         return run
 
     @property
-    def _needed(self) -> list[str]:
+    def needed(self) -> list[str]:
         """The outputs that the problem reads, also objectives such as L/D that may come whole."""
         aliases = [goal.alias for goal in self.problem.goals if goal.alias and goal.simulated]
         return list(dict.fromkeys([*self.problem.outputs, *aliases]))
@@ -209,14 +220,14 @@ class History(Contents):
         self.seek_penalties()
 
     def seek_penalties(self) -> None:
-        self.penalties = Penalties(self._needed, self.setup.penalties)
-        runs = [run for run in self.all_runs() if _ended_well(run) and run.excluded is None]
+        self.penalties = Penalties(self.needed, self.setup.penalties, self.problem.curves)
+        runs = [run for run in self.all_runs() if run.ended_well and run.excluded is None]
         suspects = self.penalties.see({run.key: run.outputs for run in runs})
         self._apply_penalties([*suspects, *(run.key for run in runs if run.cause)])
 
     def _apply_penalties(self, keys: Iterable[RunKey]) -> None:
         for run in [self.run(key) for key in dict.fromkeys(keys) if key.trial in self.trials]:
-            reason = self.penalties.verdict(run.outputs) if _ended_well(run) else None
+            reason = self.penalties.verdict(run.outputs) if run.ended_well else None
             if reason and run.reason != reason:
                 self.put(run._replace(status=Status.FAILED, cause=Cause.PENALTY, reason=reason))
             elif not reason and run.cause is Cause.PENALTY:
@@ -297,9 +308,9 @@ class History(Contents):
         self.setup = replace(self.setup, log=[*self.setup.log, line])
 
     def tie_to(self, fingerprint: Fingerprint) -> None:
-        rules = fingerprint.log_rules.failure_rules() if fingerprint.log_rules else []
+        rules = fingerprint.reader.reading_rules() if fingerprint.reader else ReadingRules()
         parts, found = fingerprint.parts, fingerprint.found
-        self.setup = replace(self.setup, simulator=parts, dependencies=found, failure_rules=rules)
+        self.setup = replace(self.setup, simulator=parts, dependencies=found, reading=rules)
 
     def forget_search(self) -> None:
         """The method rebuilds its state from the evaluations."""
@@ -367,10 +378,6 @@ def _checked(contents: Contents) -> Contents:
         if trial.design.keys() != variables:
             raise ValueError(f"run {trial.id} has other variables than the study")
     return contents
-
-
-def _ended_well(run: Run) -> bool:
-    return run.status is Status.OK or run.cause is Cause.PENALTY
 
 
 def job_name(trial: int) -> str:

@@ -29,7 +29,7 @@ from saea.history.contents import (
     Setup,
     Streak,
 )
-from saea.record import Cause, Refit, Run, RunKey, Status, Trial
+from saea.record import Cause, ReadingRules, Refit, Run, RunKey, Status, Trial
 
 FORMAT = 2
 _APPLICATION_ID = int.from_bytes(b"saea")
@@ -167,6 +167,7 @@ class Store:
 
     def _read(self, brief: bool) -> Contents:
         setup, progress, search, streak = map(self._meta, _PARTS)
+        setup["reading"] = ReadingRules(**setup["reading"])
         streak["runs"] = tuple(RunKey(*key) for key in streak["runs"])
         streak["search"] = SearchState(**streak["search"])
         contents = Contents(

@@ -8,12 +8,12 @@ arrive, in either direction.
 import math
 import re
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from saea.curves import last_row
+from saea.curves import last_row, last_rows
 from saea.record import Outputs, RunKey
 
 LEAST = 999  # smaller round numbers are too often true
@@ -78,8 +78,10 @@ class _Ordinary:
 class Penalties:
     """Follows the runs that ended well. `stated` are the user's codes, in place of any guess."""
 
-    def __init__(self, names: Sequence[str], stated: Iterable[float] | None) -> None:
-        self._names = names
+    def __init__(
+        self, names: Sequence[str], stated: Iterable[float] | None, curves: Collection[str] = ()
+    ) -> None:
+        self._names, self._curves = names, curves
         self._stated = None if stated is None else set(stated)
         self._ordinary = {name: _Ordinary() for name in names}
         self._unsorted: list[Outputs] = []  # most studies never need the ordinary values
@@ -92,7 +94,7 @@ class Penalties:
         with suppress(TypeError, ValueError):  # the usual case, kept quick
             if self._stated is None and not alike and max(map(abs, values)) < LEAST:
                 return []
-        values = list(map(last_row, values))
+        values = list(map(last_rows(outputs, but=self._curves).get, self._names))
         alike = len(values) > 1 and values.count(values[0]) == len(values)
         numbers = [(name, x) for name, x in zip(self._names, values, strict=True) if _is_number(x)]
         if self._stated is not None:

@@ -21,9 +21,10 @@ def tabulate(problem: Problem, records: Sequence[Evaluation], assessment: Assess
     """`id`, the variables, objectives and other outputs, then the rest of `RESERVED`.
 
     Values are native, and None where absent. An output whose name is taken is `output.NAME`.
+    The column of a results table is its last row, unless a formula takes it whole.
     """
     designs = [one.design for one in records]
-    outputs = [last_rows(one.outputs) for one in records]
+    outputs = [last_rows(one.outputs, problem.curves) for one in records]
     columns: Columns = {"id": [one.id for one in records]}
     columns |= {name: [design[name] for design in designs] for name in problem.variables}
     shown = set()  # outputs that are objectives

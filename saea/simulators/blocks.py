@@ -5,7 +5,7 @@ Text among the rows is a header, a footer or a message, and the rows that follow
 
 import re
 from collections import Counter, deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from saea.problem.units import unit_in
@@ -37,6 +37,7 @@ class Block:
     rows: deque[str]
     units: list[str]  # the line under the header, if that has no numbers
     stray: str = ""  # text after which the rows may be another table's
+    length: int = 0  # the number of all its rows
 
     def cells(self) -> list[list[str]]:
         """The rows as wide as the header, as text."""
@@ -51,6 +52,9 @@ class Block:
                 f"{len(self.header.titles)} columns. If the row is whole, read it with a pattern"
             )
         return cells[: len(self.header.titles)]
+
+
+OnRow = Callable[[Block, str], None]
 
 
 def _fits(cells: list[str], titles: list[str]) -> bool:
@@ -73,8 +77,8 @@ def _rises(earlier: str, later: str) -> bool:
 class _Finder:
     """The state of `find_tables` between two lines."""
 
-    def __init__(self, names: Sequence[str], keep: int | None) -> None:
-        self.names, self.keep = names, keep
+    def __init__(self, names: Sequence[str], keep: int | None, on_row: OnRow | None) -> None:
+        self.names, self.keep, self.on_row = names, keep, on_row
         self.mention = any_of(names)
         self.blocks: dict[tuple[str, ...], Block] = {}  # by their titles
         self.open: Block | None = None
@@ -96,12 +100,12 @@ class _Finder:
             if not line.strip(_DRAWING):
                 self.apart = True
             elif self.open and not self.texts and shape in self.row_shapes:
-                self.open.rows.append(line)
+                self._add(self.open, line)
                 self.apart = False
             elif self.text_shapes[shape] > _OFTEN:
                 self.texts.append(line)
             elif block := self._table_of(line):
-                block.rows.append(line)
+                self._add(block, line)
                 self.texts.clear()
                 self.open, self.apart = block, False
                 if len(self.row_shapes) < _SHAPES:
@@ -112,6 +116,12 @@ class _Finder:
                 self.texts.append(line)
                 if len(self.text_shapes) < _SHAPES and re.search(r"[^\W\d]{3}", shape):
                     self.text_shapes[shape] += 1
+
+    def _add(self, block: Block, line: str) -> None:
+        block.rows.append(line)
+        block.length += 1
+        if self.on_row:
+            self.on_row(block, line)
 
     def _is_a_remark(self, line: str) -> bool:
         return bool(COMMENT.match(line)) and not self.mention.search(folded(line))
@@ -197,15 +207,18 @@ def _has_values(cells: list[str], header: Header, names: Sequence[str]) -> bool:
     return any(map(is_value, cells if is_a_header else wanted))
 
 
-def find_tables(log: Log, names: Sequence[str], keep: int | None = None) -> list[Block]:
+def find_tables(
+    log: Log, names: Sequence[str], keep: int | None = None, on_row: OnRow | None = None
+) -> list[Block]:
     """The tables that have a column with one of the names. A repeated header continues its table.
 
     Args:
         log: The file.
         names: The titles to look for, in any case and with any unit after them.
         keep: How many of each table's last rows to keep; by default, all.
+        on_row: Gets every row as it is found, with its table.
     """
-    finder = _Finder(names, keep)
+    finder = _Finder(names, keep, on_row)
     if headers.is_tecplot(log.head):
         finder.take(headers.from_tecplot(x for block in log.blocks() for x in block.split("\n")))
     else:

@@ -30,6 +30,7 @@ class Wanted:
     aliases: set[str]  # those that, if given, stand in for an objective's formula
     numbers: set[str]  # those that no formula compares with text
     amounts: set[str]  # those for which true or false makes no sense
+    curves: list[str]  # those that a formula takes whole
 
     @classmethod
     def by(cls, problem: "Problem") -> "Wanted":
@@ -42,7 +43,8 @@ class Wanted:
         numbers = set(names) - {name for one in worded for name in one.outputs}
         scaled = [x.quantity for x in problem.limits if not _suits_a_flag(x.lower, x.upper)]
         amounts = {name for one in (*problem.goals, *scaled) if one.plain for name in one.outputs}
-        return cls(names, required, set(aliases) - set(problem.outputs), numbers, amounts)
+        stand_ins = set(aliases) - set(problem.outputs)
+        return cls(names, required, stand_ins, numbers, amounts, list(problem.curves))
 
 
 def _suits_a_flag(lower: float, upper: float) -> bool:
@@ -61,6 +63,13 @@ class Extractor:
     responses: Sequence[str] | None  # of a Dakota driver
     suffixes: Suffixes
     tables: bool  # False for a stdout that `results` does not name, whose tables show progress
+
+    @property
+    def columns(self) -> list[str]:
+        """The curves that may come from a table."""
+        if not self.tables or all(file.lower().endswith(_JSON) for file in self.results):
+            return []
+        return [name for name in self.wanted.curves if name not in self.patterns]
 
     def read(self, logs: Mapping[str, Log]) -> tuple[Fields, list[str]]:
         """All that can be read, and the problems met."""
@@ -97,7 +106,7 @@ class Extractor:
         if ending in _JSON:
             return fields | readers.read_json(log, self.suffixes)
         if _is_a_table(log):
-            return fields | read_table(log, names, self.suffixes)
+            return fields | read_table(log, names, self.suffixes, self.wanted.curves)
         return fields | readers.read_lines(log, names, self.suffixes)
 
     def _as_a_table(self, file: str, log: Log, names: list[str], fields: Fields) -> Fields:
@@ -107,7 +116,7 @@ class Extractor:
         missing = [name for name in names if name not in fields]
         if not (self.tables and is_plain and set(missing) - self.wanted.aliases):
             return fields
-        return read_table(log, missing, self.suffixes) | fields
+        return read_table(log, missing, self.suffixes, self.wanted.curves) | fields
 
     def lack(self, fields: Fields, logs: Mapping[str, Log]) -> Failure | None:
         """Why these are not all the outputs that are needed, if they are not."""

@@ -167,11 +167,7 @@ class Program:
     def fingerprint(self) -> dict[str, str]:
         """A hash of each part that the results depend on, by a name to show to the user."""
         settings = self.inputs.spelling(), self._stdin, sorted(self._env.items())
-        parts = {"command": digest(repr(settings)), "results": digest(repr(self.rules.results))}
-        if self.rules.responses:  # their order gives unlabelled values their meaning
-            parts["responses"] = digest(repr(self.rules.responses))
-        for name, (pattern, file) in self.rules.patterns.items():
-            parts[f"pattern {name}"] = digest(repr((pattern.pattern, file)))
+        parts = {"command": digest(repr(settings))} | self.rules.fingerprint()
         if self._aprepro:
             parts["aprepro"] = digest("aprepro")
         return parts | self.inputs.fingerprint()

@@ -1,12 +1,14 @@
 """Outputs from a solver's lines, patterns and JSON. Of repeated values the last counts."""
 
 import json
+import math
 import re
 from collections import deque
 from collections.abc import Collection, Iterator, Mapping
 from itertools import islice
 from typing import Any
 
+from saea.curves import Curve, compact, last_row
 from saea.problem.units import unit_in
 from saea.simulators.fields import (
     REACH,
@@ -213,17 +215,28 @@ def _flatten(data: dict[str, Any], prefix: str, suffixes: Suffixes) -> Fields:
             flat = _flatten(value, f"{prefix}{name}.", suffixes) | flat
         elif isinstance(value, str):
             flat[prefix + name] = whole_field(value, suffixes)
+        elif isinstance(value, list):
+            flat[prefix + name] = Field(_as_curve(value))
         else:
             flat[prefix + name] = Field(value)
     return flat
 
 
+def _as_curve(items: list[Any]) -> Any:
+    """A list of numbers as a curve. Strict JSON has null for NaN."""
+    if None in items and float in map(type, items):
+        items = [math.nan if item is None else item for item in items]
+    return compact(items)
+
+
 def trim(fields: Mapping[str, Field], names: Collection[str]) -> Fields:
-    """The wanted outputs, and the first of the others that hold one value."""
+    """The wanted outputs, and of the others the first single values and the first curves."""
     extras = [
         name
         for name, (value, *_) in fields.items()
         if name not in names and name and value != "" and not isinstance(value, list)
     ]
-    kept = {*names, *extras[:EXTRAS]}
+    arrays = [name for name in extras if type(last_row(fields[name].value)) is Curve]
+    singles = [name for name in extras if type(last_row(fields[name].value)) is not Curve]
+    kept = {*names, *singles[:EXTRAS], *arrays[:EXTRAS]}
     return {name: field for name, field in fields.items() if name in kept}

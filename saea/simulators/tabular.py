@@ -1,11 +1,14 @@
-"""Outputs from a solver's tables: the last row under a header, or rows of a name and a value."""
+"""Outputs from a solver's tables: the columns under a header, or rows of a name and a value."""
 
+import math
 import re
-from collections.abc import Sequence
+from array import array
+from collections.abc import Collection, Sequence
 from itertools import dropwhile
 
+from saea.curves import MOST_VALUES, Curve, last_row, left_out
 from saea.notation import AmbiguousNumberError, decimal_marks, read_number
-from saea.problem.units import unit_in
+from saea.problem.units import rescaled, unit_in
 from saea.simulators import headers
 from saea.simulators.blocks import Block, find_tables, is_value
 from saea.simulators.fields import (
@@ -26,24 +29,100 @@ _STATISTIC = re.compile(r"(mean|avg|average|median|st\.?d\w*|(min|max)(imum)?)\W
 _UNIT_IN_TITLE = re.compile(r"(?:\[[^][]+\]|\((?:[^()]|\([^()]*\))+\))(?=,|$)")
 
 
-def read_table(log: Log, names: Sequence[str], suffixes: Suffixes = None) -> Fields:
-    """The last row of each table with one of the names, and rows that have a name and a value."""
+def read_table(
+    log: Log, names: Sequence[str], suffixes: Suffixes = None, curves: Collection[str] = ()
+) -> Fields:
+    """The columns of each table with one of the names, and rows that have a name and a value.
+
+    Of a table that is too large for a run, only the `curves` are whole. The rest is its last row.
+    """
+    blocks = find_tables(log, names, _RECENT) if names else []
+    tables = {tuple(block.header.titles): _Table(block, suffixes, curves) for block in blocks}
+    if any(table.columns and table.block.length > _RECENT for table in tables.values()):
+        find_tables(log, names, _RECENT, lambda x, row: tables[tuple(x.header.titles)].take(row))
+    else:
+        for table in tables.values():
+            for row in table.block.rows:
+                table.take(row)
     fields: Fields = {}
-    for block in find_tables(log, names, _RECENT) if names else ():
-        for name, field in _last_row(block, suffixes).items():
+    for titles, table in tables.items():
+        for name, field in table.fields().items():
             earlier = fields.get(name, field)
-            if earlier.value != field.value and earlier is not field:
-                field = doubtful(", ".join(block.header.titles), "is in a second table too")
+            values = earlier.value, field.value
+            first, second = values if name in curves else map(last_row, values)
+            if first != second and earlier is not field:
+                field = doubtful(", ".join(titles), "is in a second table too")
             fields[name] = field
     if missing := [name for name in names if name not in fields]:
         fields = _read_pairs(log, missing, suffixes) | fields
     return fields
 
 
-def _last_row(block: Block, suffixes: Suffixes) -> Fields:
-    titles, separator, columns = block.header
-    cells = block.row(block.rows[-1])
-    rows = [split(line, separator) for line in block.rows]
+class _Table:
+    """A block's last row, and the `columns` that are gathered whole by `take`, by their place."""
+
+    def __init__(self, block: Block, suffixes: Suffixes, curves: Collection[str]) -> None:
+        self.block, self._suffixes = block, suffixes
+        self.columns: dict[int, array[float]] = {}
+        cells = block.row(block.rows[-1])
+        rows = [split(line, block.header.separator) for line in block.rows]
+        self._names, self._decimal = _column_names(block), _decimal_mark(rows)
+        self._last = list(map(self._last_field, range(len(cells)), cells))
+        needed = [i for i, name in enumerate(self._names[: len(cells)]) if name in curves]
+        numeric = [i for i, field in enumerate(self._last) if type(field.value) is float]
+        self._doubt, self._by_node = _doubt(block, rows), _doubt_of_nodes(block, rows)
+        if self._doubt:
+            return
+        whole = {*needed, *numeric}
+        if self._by_node or block.length == 1 or block.length * len(whole) > MOST_VALUES:
+            whole = set(needed)
+        if block.length * len(whole) <= MOST_VALUES:
+            self.columns = {index: array("d") for index in whole}
+        self._too_long = whole - self.columns.keys()
+
+    def _last_field(self, index: int, cell: str) -> Field:
+        field, title = _cell(cell, self._decimal, self._suffixes), self.block.header.titles[index]
+        below = unit_in("".join(self.block.units[index : index + 1]))
+        is_name = title == self._names[index]  # the (out) of v(out) is no unit
+        return field._replace(unit=field.unit or ("" if is_name else _unit_of(title)) or below)
+
+    def take(self, line: str) -> None:
+        """Add a row to the columns. A cell that holds no number is NaN."""
+        try:
+            cells = self.block.row(line)
+        except Unreadable:
+            cells = []
+        for index, column in self.columns.items():
+            column.append(self._number(cells[index], index) if index < len(cells) else math.nan)
+
+    def _number(self, cell: str, index: int) -> float:
+        if self._decimal is None:
+            try:
+                return float(cell)  # the usual case, kept quick
+            except ValueError:
+                pass
+        value, unit, _ = _cell(cell, self._decimal, self._suffixes)
+        if unit:
+            value = rescaled(value, unit, self._last[index].unit)
+        return float(value) if isinstance(value, float | bool) else math.nan
+
+    def fields(self) -> Fields:
+        if self._doubt:
+            return dict.fromkeys(self.block.header.columns, self._doubt)
+        fields = dict(zip(self._names, self._last, strict=False))
+        if self._by_node:  # its last row means nothing, but it is a curve over the nodes
+            fields = dict.fromkeys(self.block.header.columns, self._by_node)
+        for index, column in sorted(self.columns.items()):
+            curve = Curve(column, is_column=not self._by_node)
+            fields[self._names[index]] = Field(curve, self._last[index].unit)
+        for index in self._too_long:
+            fields[self._names[index]] = Field(left_out(self.block.length))
+        return fields
+
+
+def _column_names(block: Block) -> list[str]:
+    """The titles, with the wanted names in place of those that they fit."""
+    titles, _, columns = block.header
     names = list(titles)
     for name, (column, *others) in columns.items():
         if others:
@@ -52,16 +131,7 @@ def _last_row(block: Block, suffixes: Suffixes) -> Fields:
                 f"{titles[column]!r} and {titles[others[0]]!r}. Use a whole title, or a pattern"
             )
         names[column] = name
-    if doubt := _doubt(block, rows):
-        return dict.fromkeys(columns, doubt)
-    decimal = _decimal_mark(rows)
-    fields = {}
-    for index, (name, title, cell) in enumerate(zip(names, titles, cells, strict=False)):
-        field = _cell(cell, decimal, suffixes)
-        below = unit_in("".join(block.units[index : index + 1]))
-        beside = _unit_of(title) if title != name else ""  # the (out) of v(out) is no unit
-        fields[name] = field._replace(unit=field.unit or beside or below)
-    return fields
+    return names
 
 
 def _unit_of(title: str) -> str:
@@ -74,13 +144,18 @@ def _doubt(block: Block, rows: list[list[str]]) -> Field | None:
     if block.stray:
         return doubtful(block.stray, "is in a table whose last rows may be another's, after")
     labels = [row[0] for row in rows if row]
-    if re.match("(node|elem\\w*), set ", block.header.titles[0]) and len(set(labels)) > 1:
-        return doubtful(block.rows[-1], "has a row for each of several nodes or elements, the last")
     label = labels[-1]
     is_odd = any(map(is_value, labels)) and not is_value(label) and not _FINAL.match(label)
     remarks = [new for new, old in zip(rows[-1], rows[0], strict=False) if not old]
     if len(rows) > 1 and (is_odd or any(map(_STATISTIC.fullmatch, [label, *remarks]))):
         return doubtful(block.rows[-1], "is in a table that ends in a summary or a footer")
+    return None
+
+
+def _doubt_of_nodes(block: Block, rows: list[list[str]]) -> Field | None:
+    labels = {row[0] for row in rows if row}
+    if re.match(r"(node|elem\w*), set ", block.header.titles[0]) and len(labels) > 1:
+        return doubtful(block.rows[-1], "has a row for each of several nodes or elements, the last")
     return None
 
 

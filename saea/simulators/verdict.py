@@ -12,10 +12,11 @@ from signal import SIGKILL, SIGTERM
 from typing import TYPE_CHECKING, Any, Literal
 
 from saea.checks import suggestion
+from saea.curves import last_row
 from saea.errors import InputError
-from saea.record import Cause, Failure
+from saea.record import Cause, Failure, Reading, ReadingRules
 from saea.simulators import alarms, wildcards
-from saea.simulators.assets import stamp
+from saea.simulators.assets import digest, stamp
 from saea.simulators.extraction import STRUCTURED, Extractor, Wanted
 from saea.simulators.fields import Fields, Suffixes, Unreadable
 from saea.simulators.inputs import DESIGN_FILE, LOGS, Names, listed
@@ -69,7 +70,7 @@ class Rules:
             name: _pattern(name, given, logs[0] if logs else "stdout")
             for name, given in (patterns or {}).items()
         }
-        self.responses = None
+        self.responses, self._responses_listed = None, bool(responses)
         if dakota:
             self.responses = _responses(responses, problem, {*self.patterns}, len(self.results) > 1)
         if ok_exit is None:
@@ -118,24 +119,22 @@ class Rules:
     def judge(self, receipt: Mapping[str, Any], folder: Path) -> Outcome:
         """`receipt` is the supervisor's."""
         opened = cache(lambda name: Log(folder / name))
-        results, problems = _fresh(folder, receipt["note"]["files"], opened)
-        fields, unreadable = self._extractor.read(results)
-        problems += unreadable
-        lack = (
-            Failure(Cause.ERROR, problems[0]) if problems else self._extractor.lack(fields, results)
-        )
+        files = receipt["note"]["files"]
+        if files.keys() != set(self.files):  # it was started under other rules
+            files = {file: files.get(file, x) for file, x in self._kept_files(folder).items()}
+        results, reading = self._read(folder, files, opened)
         streams = [opened(name) for name in LOGS]
         searched = list(dict.fromkeys([*streams, *results.values()]))
-        failure = self._blame(receipt, searched, lack)
+        failure = self._blame(receipt, searched, reading.failure)
         cause, reason = failure or (None, "")
         outcome = Outcome(
             cause,
             reason,
             message=_message(streams),
-            outputs={name: field.value for name, field in fields.items()},
+            outputs=reading.outputs,
             folder=str(folder),
             seconds=receipt["seconds"],
-            units=self._units_of(fields),
+            units=reading.units,
         )
         if not folder.is_dir():
             return outcome._replace(cause=Cause.MACHINE, reason="the run's folder is gone")
@@ -143,30 +142,76 @@ class Rules:
             return outcome._replace(cause=Cause.MACHINE, reason=trouble)
         return outcome
 
+    def _read(
+        self, folder: Path, files: Mapping[str, Any], opened: Callable[[str], Log]
+    ) -> tuple[dict[str, Log], Reading]:
+        results, problems = _fresh(folder, files, opened)
+        fields, unreadable = self._extractor.read(results)
+        if problems := problems + unreadable:
+            lack: Failure | None = Failure(Cause.UNREADABLE, problems[0])
+        else:
+            lack = self._extractor.lack(fields, results)
+        outputs = {name: field.value for name, field in fields.items()}
+        return results, Reading(outputs, self._units_of(fields), lack)
+
+    def reread(self, folder: Path) -> Reading:
+        """The outputs in a kept run folder, by the present rules."""
+        opened = cache(lambda name: Log(folder / name))
+        return self._read(folder, self._kept_files(folder), opened)[1]
+
     def rejudge(self, folder: Path) -> Failure | None:
         """What the present rules find in the logs and results files of a kept run folder.
 
         The cause is `Cause.LOG`. A folder that is gone gives None, as a clean one does.
         """
-        values: dict[str, Any] = {"run_dir": folder, "study_dir": folder.parent.parent}
+        opened = cache(lambda name: Log(folder / name))
+        results, _ = _fresh(folder, self._kept_files(folder), opened)
+        return self._objection(list(dict.fromkeys([*map(opened, LOGS), *results.values()])))
+
+    def _kept_files(self, folder: Path) -> dict[str, Any]:
+        """As `note`, long after the run. A file that is not the run's own work counts as stale."""
+        study = folder.parent.parent
+        values: dict[str, Any] = {"run_dir": folder, "study_dir": study}
         with suppress(OSError, ValueError):
             values["run_id"] = int(folder.name.partition("-")[0])
             values |= json.loads((folder / DESIGN_FILE).read_bytes())
+
+        def is_own(file: str, name: str) -> bool:
+            path = (folder / name).resolve()
+            if not path.is_relative_to(folder.resolve()):
+                return "run_id" in file  # any other has been written over since
+            return stamp(path) != stamp(study / name) or Path(name).is_absolute()  # or a copy
+
         files = {}
         for file, path in self._paths(values).items():
-            is_inside = Path(os.path.normpath(folder / path)).is_relative_to(folder)
-            if is_inside or "run_id" in file:  # any other has been written over since
-                files[file] = [path, []]
-        opened = cache(lambda name: Log(folder / name))
-        results, _ = _fresh(folder, files, opened)
-        return self._objection(list(dict.fromkeys([*map(opened, LOGS), *results.values()])))
+            others = [each for each in wildcards.matches(folder, path) if not is_own(file, each)]
+            files[file] = [path, [], {each: stamp(folder / each) for each in others}]
+        return files
 
-    def failure_rules(self) -> list[str]:
-        """What `rejudge` goes by, in words. Rules with the same words give the same verdicts."""
-        rules = [f"fail_if {pattern.pattern}" for pattern in self.fail_if]
+    def fingerprint(self) -> dict[str, str]:
+        """A hash of each rule that says where an output is, by a name to show to the user."""
+        parts = {"results": digest(repr(self.results))}
+        if self.responses:  # their order gives unlabelled values their meaning
+            parts["responses"] = digest(repr(self.responses))
+        for name, (pattern, file) in self.patterns.items():
+            parts[f"pattern {name}"] = digest(repr((pattern.pattern, file)))
+        return parts
+
+    def owns(self, part: str) -> bool:
+        """Responses that merely follow the problem say nothing of what the driver has written."""
+        if part == "responses":
+            return self._responses_listed
+        return part == "results" or part.startswith("pattern ")
+
+    def reading_rules(self) -> ReadingRules:
+        """With the same rules and fingerprint, `reread` and `rejudge` find the same."""
+        failures = [f"fail_if {pattern.pattern}" for pattern in self.fail_if]
         if self._fatal:
-            rules += ["fatal errors", *(f"ignore_errors {each.pattern}" for each in self._ignored)]
-        return [*rules, *(f"in {file}" for file in self.files)] if rules else []
+            failures += ["fatal errors", *(f"ignore_errors {x.pattern}" for x in self._ignored)]
+        if failures:
+            failures += [f"in {file}" for file in self.files]
+        extractor = self._extractor
+        return ReadingRules(failures, extractor.suffixes, extractor.wanted.names, extractor.columns)
 
     def _objection(self, logs: Sequence[Log]) -> Failure | None:
         """The line that fails a run, however it ended."""
@@ -197,7 +242,8 @@ class Rules:
         return {
             name: unit
             for name, (value, unit, _) in (fields.items() if self._units else ())
-            if type(value) is float and (unit or (name in wanted and value != 0))
+            if type(last_row(value)) is float
+            and (unit or (name in wanted and last_row(value) != 0))
         }
 
     def _blame(
@@ -214,10 +260,7 @@ class Rules:
             return killed(name, -status)
         allowed = status in self.ok_exit if self.ok_exit is not None else not (status and lack)
         if allowed:
-            objection = self._objection(logs)
-            if objection and lack:  # it has failed with or without the rule
-                return Failure(Cause.ERROR, objection.reason)
-            return objection or lack
+            return self._objection(logs) or lack
         if line := _first(log.search(self.fail_if) for log in logs):
             return Failure(Cause.ERROR, f"fail_if matched: {line}")
         reason = f"{name} exited with status {status}"

@@ -126,8 +126,8 @@ class StudyFile:
         return simulator
 
     @property
-    def log_rules(self) -> Rules | None:
-        """Those of a command, without reading its files."""
+    def reader(self) -> Rules | None:
+        """How a command's runs are read, without reading its input files."""
         table = self._table.simulator
         if table is None or table.command is None:
             return None

@@ -103,6 +103,11 @@ def changes_of(sheet: Sheet, planned: Plan, before: dict[int, Evaluation]) -> Ch
         notes.append(f"Kept for the models, but off the front: {listing(outside, 3)}.")
     if barred:
         notes.append(f"Not queued, as the study may not run them: {listing(barred, 3)}.")
+    if short := [row for row in planned.new if row.left_out]:
+        notes.append(
+            f"The table lacks the values of {listing(sorted(short[0].left_out))}, which were too "
+            f"many for a cell: {listing(row.where for row in short)}. A CSV export has them."
+        )
     if sheet.layout.extra and (new or changed):
         notes.append(f"Kept as further outputs: {listing(sheet.layout.extra)}.")
     with_news = len(planned.new) + len(waiting | {run.id for run in changed})

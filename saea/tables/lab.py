@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from saea.curves import last_rows
 from saea.errors import InputError
 from saea.problem.problem import Problem
 from saea.record import Evaluation, Status
@@ -26,7 +27,7 @@ def write_sheet(target: Path, problem: Problem, asked: Sequence[Evaluation]) -> 
     columns: Columns = {"id": [one.id for one in asked]}
     columns |= {name: [one.design[name] for one in asked] for name in problem.variables}
     for name, title in output_titles(problem).items():
-        columns[title] = [one.outputs.get(name) for one in asked]
+        columns[title] = [last_rows(one.outputs, problem.curves).get(name) for one in asked]
     columns |= {"status": [None] * len(asked), "reason": [one.reason for one in asked]}
     try:
         write_columns(target, problem, columns, range(len(asked)))

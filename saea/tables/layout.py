@@ -9,8 +9,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
+from saea.curves import Curve
 from saea.errors import InputError
 from saea.notation import read_number
 from saea.problem.problem import Problem
@@ -92,7 +91,7 @@ def _joined(title: Any) -> str:
 
 
 def _plain(cell: Any) -> Any:
-    if isinstance(cell, np.generic | np.ndarray):
+    if hasattr(cell, "tolist") and not isinstance(cell, Curve):  # an array, a Series or a tensor
         cell = cell.tolist()
     return None if isinstance(cell, float) and cell != cell else cell
 

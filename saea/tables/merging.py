@@ -12,6 +12,7 @@ from collections.abc import Collection, Hashable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from saea.curves import last_row
 from saea.problem.problem import Problem
 from saea.record import Cause, Design, Evaluation, Failure, Outputs, Status
 from saea.tables.rounding import is_number, same, same_design
@@ -125,7 +126,7 @@ def _contradicts(sheet: Sheet, row: SheetRow, told: Evaluation, run: Evaluation)
         if not same_design(row.design, run.design):
             return True
         # With no id to go by, other numbers must agree too, and one result must be in common.
-        numbers = [(value, run.outputs.get(name)) for name, value in row.outputs.items()]
+        numbers = [(value, last_row(run.outputs.get(name))) for name, value in row.outputs.items()]
         differ = any(is_number(a) and is_number(b) and not same(a, b) for a, b in numbers)
         if row.was_run and not waiting and (differ or (given and given.isdisjoint(held))):
             return True

@@ -44,7 +44,7 @@ def _fills_gap(sheet: Sheet, row: SheetRow, old: Evaluation) -> bool:
 
 def _repeats(sheet: Sheet, row: SheetRow, run: Evaluation) -> bool:
     """Whether the row has the run's design, its results, no others, and the same outcome."""
-    given, held = stated(sheet, row.outputs), stated(sheet, run.outputs)
+    given, held = stated(sheet, row.outputs), stated(sheet, run.outputs) - row.left_out
     told = judged(sheet.problem, row)
     # A study may have failed a run for its values, which a table shows as plain results.
     judged_here = told.status == Status.OK and run.cause in OPEN_CAUSES

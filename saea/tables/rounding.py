@@ -6,6 +6,7 @@ from decimal import Decimal
 from functools import cache
 from typing import Any, TypeVar
 
+from saea.curves import Curve, last_row, last_rows
 from saea.problem.variables import Choice, Variable
 from saea.record import Design
 
@@ -18,9 +19,17 @@ Key = TypeVar("Key")
 
 
 def same(a: Any, b: Any) -> bool:
-    """Whether two values are equal but for the last few bits, or both NaN."""
+    """Whether two values are equal but for the last few bits, or both NaN.
+
+    Beside a number, a table's column is its last row.
+    """
     if a == b or (a != a and b != b):
         return True
+    if isinstance(a, Curve) and isinstance(b, Curve):
+        return a.shape == b.shape and all(map(same, a, b))
+    a, b = last_row(a), last_row(b)
+    if isinstance(a, float) and isinstance(b, float) and not math.isfinite(a):
+        return repr(a) == repr(b)
     return is_number(a) and is_number(b) and math.isclose(a, b, rel_tol=NOISE)
 
 
@@ -68,6 +77,10 @@ def _is_shortened(shown: Any, true: Any) -> bool:
     return type(true) is float and "e" in repr(true) and same(shown, float(f"{true:.2e}"))
 
 
+def _curves_in(cells: dict[str, Any]) -> list[str]:
+    return [name for name, value in cells.items() if isinstance(value, Curve)]
+
+
 def changed_cells(
     rows: Mapping[Key, tuple[dict[str, Any], dict[str, Any]]], variables: Mapping[str, Variable]
 ) -> dict[Key, list[str]]:
@@ -76,6 +89,9 @@ def changed_cells(
     A format applies to a whole column. So 3 for 2.537 is a rounding among other whole numbers, but
     a change beside 4.128. A column with only one rounded cell is held against the whole table.
     """
+    rows = {
+        key: (shown, last_rows(true, but=_curves_in(shown))) for key, (shown, true) in rows.items()
+    }
 
     @cache
     def finest_format(column: str | None) -> tuple[int, int]:

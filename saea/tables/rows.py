@@ -4,9 +4,10 @@ import ast
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
+from saea.curves import Curve, size_left_out
 from saea.errors import InputError
 from saea.notation import TRUTHS
 from saea.problem.frame import RunFrame
@@ -43,6 +44,7 @@ class SheetRow:
     id: Any = None
     run: Evaluation | None = None  # the run with its id, once their designs are known to agree
     was_run: bool = True  # if not, it is only a design
+    left_out: set[str] = field(default_factory=set)  # curves for which the table had no room
 
 
 class Sheet:
@@ -121,6 +123,11 @@ class Sheet:
             if row.origin:
                 shared = row.outputs.keys() & run.outputs.keys()
                 row.outputs |= {n: run.outputs[n] for n in shared if n not in retyped.get(row, ())}
+            if held := row.left_out & run.outputs.keys():
+                row.outputs |= {name: run.outputs[name] for name in held}
+                row.left_out -= held
+                row.was_run = row.was_run or run.status != Status.PENDING
+                self._drop_repeats(row)
         return edited
 
     def refuse(self, faults: list[str], remedy: str = "") -> None:
@@ -161,16 +168,20 @@ class Sheet:
         row.status, word = self._status(cells)
         if row.status == Status.FAILED and fold(word) != "failed":
             row.reason = row.reason or word
+        row.left_out = {
+            name for name, i in (layout.needed | layout.extra).items() if size_left_out(cells[i])
+        }
         for name, i in layout.needed.items():
+            if name in row.left_out:
+                continue
             if self._words.get(name) and not is_empty(cells[i]):
                 row.outputs[name] = self._read.text(cells[i])
             elif not is_blank(cell := cells[i]):
                 self._result(row, name, cell, i)
-        for name, formula in self._formulas.items():
-            if _follows(row.outputs.get(name), formula, row):
-                del row.outputs[name]
+        self._find_columns(row)
+        self._drop_repeats(row)
         for name, i in layout.extra.items():
-            if not is_blank(cell := cells[i]):
+            if name not in row.left_out and not is_blank(cell := cells[i]):
                 row.outputs[name] = self._read.extra(cell, i)
         ours = layout.own and word == "pending"  # people fill in an export, and leave that word
         if row.status == Status.PENDING and not ours and row.outputs.keys() & self.results:
@@ -183,6 +194,24 @@ class Sheet:
             row.was_run = exported_ok or row.status == Status.FAILED
         self._check_words(cells)
         return row
+
+    def _find_columns(self, row: SheetRow) -> None:
+        """A curve that the problem needs as one number too can only be a table's column."""
+        parts = {name: x for name, x in row.outputs.items() if name not in self._formulas}
+        columns = {
+            name: Curve(x.values, is_column=True)
+            for name, x in parts.items()
+            if name in self.problem.curves and isinstance(x, Curve)
+        }
+        fault = self.problem.fault
+        if columns and fault(row.design, parts) and not fault(row.design, parts | columns):
+            row.outputs |= columns
+
+    def _drop_repeats(self, row: SheetRow) -> None:
+        """Drop the values that only repeat what a formula makes of the row."""
+        for name, formula in self._formulas.items():
+            if _follows(row.outputs.get(name), formula, row):
+                del row.outputs[name]
 
     def _meanings(self, column: int) -> dict[str, Status]:
         """What each word in a column of statuses means. One that is left out stops its rows."""
@@ -223,8 +252,9 @@ class Sheet:
         return lacking and unfinished and not self.layout.own
 
     def _result(self, row: SheetRow, name: str, cell: Any, column: int) -> None:
+        read = self._read.curve if name in self.problem.curves else self._read.number
         try:
-            row.outputs[name] = self._read.number(name, cell, column)
+            row.outputs[name] = read(name, cell, column)
         except InputError:
             word = fold(str(cell))
             if word in TRUTHS or row.status == Status.FAILED:

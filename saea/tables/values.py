@@ -8,8 +8,10 @@ import unicodedata
 from decimal import Decimal
 from typing import Any
 
+from saea.curves import MOST_VALUES, Curve, compact
 from saea.errors import InputError
 from saea.notation import TRUTHS, AmbiguousNumberError, decimal_marks, read_number
+from saea.problem.frame import as_array
 from saea.problem.problem import Problem
 from saea.problem.variables import Binary, Choice
 from saea.tables.cells import Text, is_blank, is_empty
@@ -74,6 +76,27 @@ class CellReader:
             remedy = "Open the file in a spreadsheet and save it, so that formulas have values"
         raise InputError(f"{name} is {str(cell)!r:.60}, not a number. {remedy}")
 
+    def curve(self, name: str, cell: Any, column: int) -> Any:
+        """A list such as [1.5, 2, 2.5]. What a formula takes whole may also be one number."""
+        if isinstance(cell, str) and cell.lstrip().startswith("["):
+            try:
+                cell = json.loads(cell)
+            except (ValueError, RecursionError):
+                raise InputError(
+                    f"{name} is {cell!r:.40}, which is no whole list such as [1.5, 2, 2.5]. Use "
+                    "commas and decimal points. A spreadsheet cuts a cell at 32,767 characters"
+                ) from None
+        if not isinstance(cell, list | tuple | Curve):
+            return self.number(name, cell, column)
+        if (values := as_array(cell)) is None:
+            raise InputError(f"{name} is {cell!r:.60}, not numbers in rows of one length")
+        if values.size > MOST_VALUES:
+            raise InputError(
+                f"{name} has {values.size:,} values, and a run may have {MOST_VALUES:,}"
+            )
+        curve = compact(cell)
+        return curve if isinstance(curve, Curve) else compact(values.tolist())
+
     def variable(self, name: str, cell: Any, column: int) -> Any:
         variable = self.problem.variables[name]
         if isinstance(variable, Choice):
@@ -128,13 +151,14 @@ class CellReader:
     def extra(self, cell: Any, column: int, *, keep_zeros: bool = True) -> Any:
         """A cell that nothing depends on: a number where it plainly is one, else as it stands."""
         if not isinstance(cell, str):
-            return cell if isinstance(cell, int | float | list | dict | tuple) else str(cell)
+            is_plain = isinstance(cell, int | float | list | dict | tuple | Curve)
+            return compact(cell) if is_plain else str(cell)
         text = self.text(cell)
         if isinstance(cell, Text) or (keep_zeros and self.table.from_python):
             return text
         if self.layout.own and text.startswith(("[", "{")):
             with contextlib.suppress(ValueError):
-                return json.loads(text)
+                return compact(json.loads(text))
         with contextlib.suppress(AmbiguousNumberError):
             number = read_number(text, *self._marks[column])
             if number is not None and not (keep_zeros and re.match(r"0\d|\d+[dD]\d", text)):

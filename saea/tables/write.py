@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from saea.curves import Curve
+from saea.curves import Curve, left_out
 from saea.errors import InputError
 from saea.files import replacing
 from saea.notation import AMBIGUOUS
@@ -16,6 +16,7 @@ from saea.tables.cells import guard
 
 _SEPARATOR_OF_SUFFIX = {".csv": ",", ".tsv": "\t"}
 SHEET = "saea"
+LONGEST_CELL = 32_767  # characters in a workbook; openpyxl cuts off the rest without a word
 
 # What XML cannot hold, and text that looks like the format's escape for it.
 _XML_ESCAPED = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
@@ -52,11 +53,20 @@ def _spell(value: Any, separator: str) -> str:
 
 
 def _write_text(path: Path, rows: list[Sequence[Any]], separator: str) -> None:
-    cells = [[_spell(value, separator) for value in row] for row in rows]
+    texts = (value for row in rows for value in row if isinstance(value, str))
     # Excel reads UTF-8 only after a byte-order mark, which scripts trip over: add it if needed.
-    encoding = "utf-8" if all("".join(row).isascii() for row in cells) else "utf-8-sig"
+    encoding = "utf-8" if all(map(str.isascii, texts)) else "utf-8-sig"
     with path.open("w", encoding=encoding, errors="backslashreplace", newline="") as file:
+        cells = ([_spell(value, separator) for value in row] for row in rows)  # curves are long
         csv.writer(file, delimiter=separator).writerows(cells)
+
+
+def _within_a_cell(value: Any) -> str:
+    """A curve or a list as text, or else a mark that says it was left out."""
+    is_hopeless = isinstance(value, Curve) and len(value) > LONGEST_CELL
+    if is_hopeless or len(text := _spell(value, ",")) > LONGEST_CELL:
+        return left_out(len(value))
+    return text
 
 
 def _write_workbook(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
@@ -71,7 +81,7 @@ def _write_workbook(path: Path, header: Sequence[str], rows: Iterable[Sequence[A
             cell = WriteOnlyCell(sheet, _spell(value, ","))  # given a float, it keeps 16 digits
             cell.data_type = "n"
             return cell
-        text = value if isinstance(value, str) else _spell(value, ",")
+        text = value if isinstance(value, str) else _within_a_cell(value)
         text = text.encode(errors="backslashreplace").decode()
         cell = WriteOnlyCell(sheet, _XML_ESCAPED.sub(lambda m: f"_x{ord(m[0]):04X}_", text))
         cell.data_type = "s"

@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import Path
 
 import saea
+from saea.curves import last_rows
 from saea.simulators.verdict import Rules
 
 
@@ -23,12 +24,13 @@ def leave(folder, files):
         (folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
 
 
-def finish(rules, folder, files, status=0):
-    """The outcome of a run that writes these files."""
+def finish(rules, folder, files, status=0, whole=False):
+    """The outcome of a run that writes these files. Unless `whole`, a column is its last row."""
     note = {"program": "solver", "files": rules.note(folder, {"run_id": 7, "x": 0.5})}
     leave(folder, {"stdout.log": ""} | files)
     receipt = {"note": note, "status": status, "errno": 0, "ended": "exit", "seconds": 1.0}
-    return rules.judge(receipt, folder)
+    outcome = rules.judge(receipt, folder)
+    return outcome if whole else outcome._replace(outputs=last_rows(outcome.outputs))
 
 
 def judged(text, objectives, results=None, **options):

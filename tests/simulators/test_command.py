@@ -151,7 +151,7 @@ def test_an_old_results_file_is_never_read(run, tmp_path):
     assert run(["true", "out"], results="out", files="o*").reason == "the run wrote no out"
     assert "stale" in run(["true"], results="out", templates="out").reason
     stale = run(["true"], results="{{study_dir}}/out")
-    assert (stale.cause, stale.outputs) == (Cause.ERROR, {})
+    assert (stale.cause, stale.outputs) == (Cause.UNREADABLE, {})
     assert run("echo f = 22 > {{study_dir}}/out", results="{{study_dir}}/out").outputs == {"f": 22}
 
 

@@ -84,8 +84,8 @@ def test_bad_results(text, message):
 @pytest.mark.parametrize(
     ("script", "cause", "reason"),
     [
-        ("echo fail > results.out; :", Cause.ERROR, "says 'fail'"),
-        ("exit 2; :", Cause.ERROR, "wrote no results.out (the command exited with status 2)"),
+        ("echo fail > results.out; :", Cause.UNREADABLE, "says 'fail'"),
+        ("exit 2; :", Cause.UNREADABLE, "wrote no results.out (the command exited with status 2)"),
         ("echo 1 > results.out; kill -SEGV $$; :", Cause.ERROR, "SIGSEGV"),
         ("no-such-solver-here", Cause.SETUP, "127"),
     ],

@@ -93,11 +93,11 @@ def test_one_error_can_be_ignored_and_the_rest_still_count():
     assert judged(text + "FATAL: diverged", "f", ignore_errors="display").cause is Cause.LOG
 
 
-def test_only_a_run_that_is_otherwise_good_has_the_log_as_its_cause(tmp_path):
+def test_only_a_run_that_ended_well_has_the_log_as_its_cause(tmp_path):
     rules = rules_for("f", fail_if="flag 7")
     assert finish(rules, tmp_path, {"stdout.log": "f = 1\nflag 7\n"}).cause is Cause.LOG
     assert finish(rules, tmp_path, {"stdout.log": "f = 1\nflag 7 \n"}, 3).cause is Cause.ERROR
-    assert finish(rules, tmp_path, {"stdout.log": "flag 7\n"}).cause is Cause.ERROR
+    assert finish(rules, tmp_path, {"stdout.log": "flag 7\n"}).cause is Cause.LOG
     assert judged("f = 1\nFATAL: no licence", "f", retry_if="licence").cause is Cause.MACHINE
 
 
@@ -119,10 +119,10 @@ def test_a_kept_folder_is_judged_by_the_present_rules(tmp_path):
 def test_the_description_changes_with_what_could_change_a_verdict():
     changes = [{"fail_if": "a"}, {"fail_if": "b"}, {"ignore_errors": "a"}, {"ignore_errors": True}]
     described = [
-        rules_for("f", **each).failure_rules() for each in [{}, {"results": "r"}, *changes]
+        rules_for("f", **each).reading_rules().failures for each in [{}, {"results": "r"}, *changes]
     ]
     assert len(set(map(tuple, described))) == len(described)
-    assert rules_for("f", retry_if="a", ok_exit=2).failure_rules() == described[0]
+    assert rules_for("f", retry_if="a", ok_exit=2).reading_rules().failures == described[0]
 
 
 @pytest.mark.parametrize("words", ["write: No space left on device", "Error: disk full"])
@@ -201,4 +201,5 @@ def test_a_long_table_and_long_json_lines(small_windows):
     rows = "".join(f"{n},{n / 2}\n" for n in range(9001))
     assert judged(f"it,f\n{rows}\nit,cpu\n{rows}1,1\n", "f", "r.csv").outputs["f"] == 4500
     assert judged('{"f": 1}\n' * 9000 + '{"f": 2}', "f", "r.jsonl").outputs == {"f": 2}
-    assert judged('{"f": 2, "g": [' + "1,\n" * 9000 + "1]}", "f", "r.json").outputs == {"f": 2}
+    outputs = judged('{"f": 2, "g": [' + "1,\n" * 9000 + "1]}", "f", "r.json").outputs
+    assert outputs == {"f": 2, "g": [1] * 9001}
