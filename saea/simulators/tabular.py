@@ -37,7 +37,7 @@ def read_table(
     Of a table that is too large for a run, only the `curves` are whole. The rest is its last row.
     """
     blocks = find_tables(log, names, _RECENT) if names else []
-    tables = {tuple(block.header.titles): _Table(block, suffixes, curves) for block in blocks}
+    tables = {tuple(block.header.titles): _TableReader(block, suffixes, curves) for block in blocks}
     if any(table.columns and table.block.length > _RECENT for table in tables.values()):
         find_tables(log, names, _RECENT, lambda x, row: tables[tuple(x.header.titles)].take(row))
     else:
@@ -58,7 +58,7 @@ def read_table(
     return fields
 
 
-class _Table:
+class _TableReader:
     """A block's last row, and the `columns` that are gathered whole by `take`, by their place."""
 
     def __init__(self, block: Block, suffixes: Suffixes, curves: Collection[str]) -> None:
