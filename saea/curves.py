@@ -66,7 +66,11 @@ class Curve(Sequence[Any]):
 
     def __eq__(self, other: object) -> bool:
         if isinstance(other, Curve):  # as bytes, NaN equals NaN
-            alike = (self.is_column, self.shape) == (other.is_column, other.shape)
+            alike = (self.is_column, self.shape, self.kind) == (
+                other.is_column,
+                other.shape,
+                other.kind,
+            )
             return alike and (
                 self.values is other.values or bytes(self.values) == bytes(other.values)
             )

@@ -54,6 +54,7 @@ class History(Contents):
         self.spent: float = 0  # and of those that are out as well
         self.lacks_functions = False  # whether some constraints are known by stored values alone
         self._evaluations: dict[int, Evaluation] = {}
+        self._last_curves: dict[str, Curve] = {}
         self._unevaluated = dict.fromkeys(self.trials)  # in order
         self._summary_due, self._summarised = 0.0, False
         self._mark_saved()
@@ -174,7 +175,7 @@ class History(Contents):
     def judged(self, run: Run) -> Run:
         """A run that has just ended, in the study's units and with its status."""
         if not {Curve, str}.isdisjoint(map(type, run.outputs.values())):
-            run = self._within_limit(run)
+            run = self._sharing_grids(self._within_limit(run))
         if run.units:
             good = (
                 one for one in self.all_runs() if one.status is Status.OK and one.excluded is None
@@ -198,6 +199,15 @@ class History(Contents):
                     f"{MOST_VALUES:,} in all. Have the simulator give fewer",
                 )
         return run
+
+    def _sharing_grids(self, run: Run) -> Run:
+        """A curve that is the same as in the run before takes no further memory."""
+        curves = {name: x for name, x in run.outputs.items() if type(x) is Curve}
+        for name, curve in curves.items():
+            if self._last_curves.get(name) == curve:
+                curves[name] = self._last_curves[name]
+        self._last_curves = curves
+        return run._replace(outputs=run.outputs | curves)
 
     @property
     def needed(self) -> list[str]:

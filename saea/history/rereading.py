@@ -138,6 +138,9 @@ class Rereading:
         for _, new in changed:  # the first run sets each unit afresh
             history.put(new._replace(units={}))
         pairs = [(old, self._enter(old, new)) for old, new in changed]
+        for key in history.queued | history.out:  # if a retry fails, no outdated value comes back
+            if (earlier := history.retried(key)) and self._outdated(earlier):
+                history.retire(earlier, Retirement.READ_AGAIN)
         revived = self._revive_refunded()
         history.seek_penalties()
         if revived or any(_differing(new, old) for old, new in pairs):

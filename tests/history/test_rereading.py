@@ -98,6 +98,13 @@ def test_a_correction_by_hand_stands(go, tmp_path):
     assert go("second:") == [11, 7, 13]
 
 
+def test_a_failed_retry_brings_back_no_value_of_the_old_pattern(go, tmp_path):
+    go("first:")
+    with saea.Study(path=tmp_path / "a.db") as study:
+        study.retry(2)
+    assert go("third:") == [21, None, 23]
+
+
 def test_a_copied_input_is_no_result(go, tmp_path):
     (tmp_path / "old.json").write_text('{"f": 5}')
     go("first:", files="old.json")

@@ -43,8 +43,9 @@ def test_a_new_formula_carries_on_with_curves_that_nothing_used(path):
 
 def test_a_grid_is_stored_and_held_once(path):
     assert sql(path, "SELECT count(*), sum(length(doubles)) FROM curves") == [(7, 8 * 12_002)]
-    first, second, *_ = saea.load(path).records
-    assert first.outputs["t"].values is second.outputs["t"].values
+    for result in (saea.load(path), run(with_curves, 2)):
+        first, second, *_ = result.records
+        assert first.outputs["t"].values is second.outputs["t"].values
 
 
 def test_status_needs_no_curves_and_their_loss_is_noticed(path):
