@@ -43,7 +43,9 @@ class Curves:
     @property
     def filled(self) -> Mask:
         """(n or 1, length): what is no padding."""
-        return np.arange(self.shape[0]) < self.counts[:, None]
+        if self.lengths is None:
+            return np.ones((1, self.shape[0]), dtype=bool)
+        return np.arange(self.shape[0]) < self.lengths[:, None]
 
     def flat(self) -> "Curves":
         if len(self.shape) == 1:
@@ -154,7 +156,7 @@ def reduce_curves(name: str, curves: Any, complain: Complain) -> Any:
 
     def rms(values: Array) -> Any:
         values = padded(values, 0)
-        return np.sqrt(np.vecdot(values, values) / flat.counts)
+        return np.sqrt(np.einsum("ij,ij->i", values, values) / flat.counts)
 
     if name == "max":
         return padded(flat.values, -np.inf).max(axis=1)
@@ -244,7 +246,7 @@ def select(curves: Curves, mask: Any, complain: Complain) -> Any:
         )
     keep[empty, 0] = True
     if len(keep) == 1:
-        return Curves(_void(curves.values[:, keep[0]], empty | unknown))
+        return Curves(_void(curves.values.compress(keep[0], axis=1), empty | unknown))
     lengths = keep.sum(axis=1)
     packed = Curves(np.zeros((len(keep), lengths.max(), *curves.shape[1:])), lengths)
     packed.values[packed.filled] = np.broadcast_to(curves.values, (len(keep), *curves.shape))[keep]

@@ -20,7 +20,7 @@ def explain(quantity: Quantity, value: float, design: Design, outputs: Mapping[s
         return _unusable(quantity.alias, outputs[quantity.alias]) or plainly
     for name in quantity.outputs:
         given = outputs[name]
-        at_fault = quantity.plain or name in quantity.curves or isinstance(given, ARRAYS)
+        at_fault = quantity.plain or name in quantity.curves or type(given) in ARRAYS
         if at_fault and (unusable := _unusable(name, given)):
             return unusable
     if complaint := quantity.complaint(design, outputs):
@@ -34,7 +34,7 @@ def _unusable(name: str, given: Any) -> str | None:
     array = as_array(given)
     if array is None and not math.isfinite(number(given)):
         hint = ", not a plain number such as 1.5e-6" if isinstance(given, str) else ""
-        if isinstance(given, ARRAYS):
+        if type(given) in ARRAYS:
             hint = ", not real numbers in rows of one length"
         shown = given if isinstance(given, float) else f"{given!r:.200}"
         return f"{name} is {shown}{hint}"

@@ -11,12 +11,12 @@ from saea.curves import Curve
 from saea.problem.variables import Array
 from saea.record import Design, Evaluation
 
-ARRAYS = (Curve, list, tuple, np.ndarray)  # the types that a curve may have
+ARRAYS = frozenset({Curve, list, tuple, np.ndarray})  # the types that a curve may have
 
 
 def number(value: Any) -> float:
     """An output as a float; NaN if it is no number. A table's column is its last row."""
-    if isinstance(value, numbers.Real | np.bool_):
+    if type(value) is float or isinstance(value, numbers.Real | np.bool_):
         return float(value)
     curve = as_array(value)
     if curve is not None and (curve.size == 1 or (curve.size and is_column(value))):
@@ -30,7 +30,7 @@ def is_column(value: Any) -> bool:
 
 def as_array(value: Any) -> Array | None:
     """An output as a read-only array, if it is a curve. A gap, as JSON has for NaN, is NaN."""
-    if not isinstance(value, ARRAYS):
+    if type(value) not in ARRAYS:
         return None
     try:
         array = np.asarray(value)
@@ -53,7 +53,7 @@ def _for_a_function(value: Any) -> Any:
 def row_of(design: Design, outputs: Mapping[str, Any]) -> dict[str, Any]:
     """What a constraint that is a function gets."""
     row = {**outputs, **design}
-    if not set(map(type, outputs.values())).isdisjoint(ARRAYS):
+    if not ARRAYS.isdisjoint(map(type, outputs.values())):
         row |= {name: _for_a_function(x) for name, x in outputs.items() if name not in design}
     return row
 

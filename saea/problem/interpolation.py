@@ -14,7 +14,7 @@ _NEAR = 1e-3  # of the last interval is always allowed, and of the whole grid at
 
 
 def interpolate(x: Any, xp: Any, fp: Any, complain: Complain) -> Any:
-    """y0 + (y1 - y0) (x - x0) / (x1 - x0), between the grid's neighbours x0 <= x <= x1."""
+    """As `numpy.interp`, but NaN outside the grid."""
     for place, operand in ((1, xp), (2, fp)):
         if not isinstance(operand, Curves):
             return not_a_curve(complain, place)
@@ -26,11 +26,7 @@ def interpolate(x: Any, xp: Any, fp: Any, complain: Complain) -> Any:
     last = xp.counts[:, None] - 1
     points = x.flat().values if isinstance(x, Curves) else np.reshape(x, (-1, 1))
 
-    before = np.clip(_count_up_to(grid, points) - 1, 0, last)
-    after = np.minimum(before + 1, last)
-    x0, x1, y0, y1 = (_at(one, i) for one in (grid, heights) for i in (before, after))
-    between = (x0 < points) & (x0 < x1)
-    values = np.where(between, y0 + (y1 - y0) * ((points - x0) / (x1 - x0)), y0)
+    values = _on_the_line(points, grid, heights, last)
 
     low, high = grid[:, :1], _at(grid, last)
     first_step = _at(grid, np.minimum(1, last)) - low
@@ -48,6 +44,17 @@ def interpolate(x: Any, xp: Any, fp: Any, complain: Complain) -> Any:
     if isinstance(x, Curves):
         return Curves(values.reshape(len(values), *x.shape), x.lengths, x.is_number)
     return values[:, 0]
+
+
+def _on_the_line(points: Array, grid: Array, heights: Array, last: Indices) -> Array:
+    """y0 + (y1 - y0) (x - x0) / (x1 - x0), between the grid's neighbours x0 <= x < x1."""
+    if len(grid) == len(heights) == 1:  # one curve, which NumPy does several times as fast
+        return np.interp(points, grid[0], heights[0])
+    before = np.clip(_count_up_to(grid, points) - 1, 0, last)
+    after = np.minimum(before + 1, last)
+    x0, x1, y0, y1 = (_at(one, i) for one in (grid, heights) for i in (before, after))
+    between = (x0 < points) & (x0 < x1)
+    return np.where(between, y0 + (y1 - y0) * ((points - x0) / (x1 - x0)), y0)
 
 
 def _slack(end: Array, step: Array, span: Array) -> Array:

@@ -26,7 +26,6 @@ from saea.problem.syntax import (
     function_of,
     is_condition,
     is_whole_column,
-    names_in,
     nodes,
     operands,
     shared_in,
@@ -50,11 +49,11 @@ class Expression:
         self.tree, self.alias, self._variables = tree, alias, variables
         self.text = spell(tree)
         self._shared = shared_in(tree)
-        self.names = names_in(tree)
+        every = nodes(tree)
+        self.names = list(dict.fromkeys(x.id for x in every if isinstance(x, ast.Name)))
         self.outputs = [name for name in self.names if name not in variables]
         self.simulated = bool(self.outputs)
         self.plain = isinstance(tree, ast.Name)
-        every = nodes(tree)
         self._reads = [x for x in every if isinstance(x, ast.Name) and x.id not in variables]
         # The outputs inside a reduction, `interp` or a subscript. Some may prove to be numbers.
         self.curves = list(dict.fromkeys(x.id for x in self._reads if is_whole_column(x)))
@@ -87,7 +86,7 @@ class Expression:
         return any(
             type(value) in ARRAYS and not is_column(value)
             for column in columns
-            if not set(map(type, column)).isdisjoint(ARRAYS)
+            if not ARRAYS.isdisjoint(map(type, column))
             for value in column
         )
 

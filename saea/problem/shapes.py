@@ -8,6 +8,7 @@ import numpy as np
 from saea.errors import InputError
 from saea.problem import batch
 from saea.problem.calculation import Calculation
+from saea.problem.data import Datum
 from saea.problem.frame import CandidateFrame
 from saea.problem.syntax import (
     function_of,
@@ -21,7 +22,6 @@ from saea.problem.syntax import (
 from saea.text import count
 
 _NUMBER = 0  # in place of a curve's size. None stands for a size that only a run can show.
-Sizes = dict[ast.expr, int | None]
 
 
 class _Misfit(Exception):
@@ -33,10 +33,13 @@ def _refuse(template: str) -> None:
 
 
 def check_shapes(tree: ast.expr, text: str, variables: Collection[str]) -> None:
-    sizes: Sizes = {}
+    every = nodes(tree)
+    if not any(takes_curves(x) or isinstance(getattr(x, "value", 0), Datum) for x in every):
+        return
+    sizes: dict[ast.expr, int | None] = {}
     fixed: dict[ast.expr, bool] = {}  # whether it is made of data and constants alone
-    calculation = Calculation(CandidateFrame({}, 1), set(nodes(tree)), {}, True)
-    for node in nodes(tree):
+    calculation = Calculation(CandidateFrame({}, 1), set(every), {}, True)
+    for node in every:
         fixed[node] = not isinstance(node, ast.Name) and all(map(fixed.get, operands(node)))
         try:
             sizes[node] = _size(node, [sizes[one] for one in operands(node)], variables)
