@@ -174,6 +174,12 @@ def reduce_curves(name: str, curves: Any, complain: Complain) -> Any:
 def take(curves: Curves, index: Any, complain: Complain) -> Any:
     """The element at `index`, or those at a curve of indices. Negative ones count from the end."""
     many = isinstance(index, Curves) and not index.is_number
+    if many and np.isin(index.values, (0, 1)).all():  # true and false, or a column of flags
+        if math.prod(index.shape) > 2:
+            return select(curves, index, complain)
+        if curves.shape[0] == 2:
+            complain("{1} could be indices or a mask. Write {0}[{1} == 1] for a mask")
+            return math.nan
     wanted = index.flat().values if many else _by_row(as_number(index, complain), 2)
     lengths = curves.counts[:, None]
     valid = (wanted == np.rint(wanted)) & (-lengths <= wanted) & (wanted < lengths)
@@ -189,7 +195,9 @@ def take(curves: Curves, index: Any, complain: Complain) -> Any:
     values = np.where(valid.reshape(valid.shape + (1,) * (values.ndim - 2)), values, np.nan)
     if many:
         return Curves(values, index.flat().lengths)
-    return values[:, 0] if values.ndim == 2 else Curves(values[:, 0])
+    if values.ndim == 2:
+        return values[:, 0]
+    return Curves(values[:, 0], is_number=values[0].size == 1)
 
 
 def cut(curves: Curves, bounds: Sequence[Any], complain: Complain) -> Any:

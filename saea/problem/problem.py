@@ -22,7 +22,7 @@ from saea.problem.quantities import Expression, FunctionQuantity
 from saea.problem.rounding import Rounding
 from saea.problem.shapes import check_shapes
 from saea.problem.space import Space
-from saea.problem.syntax import is_condition, names_in, nodes, parse, takes_curves
+from saea.problem.syntax import REDUCTIONS, is_condition, names_in, nodes, parse, takes_curves
 from saea.problem.variables import KINDS, Binary, Variable
 from saea.record import RESERVED, Cause, Design, Failure
 
@@ -122,6 +122,7 @@ class Problem:
                 raise InputError(f"data {name!r} is named as a variable or objective; rename it")
             self._defined[name] = ast.Constant(cast(Any, Datum(name, values)))
         self.constants = dict(self._defined)  # pi and the data, as `syntax.parse` takes them
+        self._not_formulas: dict[str, str] = {}  # why, for the keys that look like one
         self.goals = [self._goal(name, one) for name, one in self.objectives.items()]
         limits = [limit for i, one in enumerate(self._given) for limit in self._limits(i, one)]
         self.domain = Domain(self.space, [one for one in limits if not one.quantity.simulated])
@@ -154,14 +155,7 @@ class Problem:
                 raise InputError(f"objective {name!r} has a variable's name; call it otherwise")
             tree = self._defined[name] = parse(objective.expression, known, self._defined)
         else:
-            try:
-                tree = ast.Name(name) if name in known else parse(name, known, self._defined)
-            except InputError:  # "mass (kg)" is a name, but "rms(v - seen" is a slip
-                if "(" in name and not self.data.keys().isdisjoint(re.findall(r"[\w.]+", name)):
-                    raise
-                tree = self._defined[name] = ast.Name(name)
-            if _ends_in_a_unit(name, tree, self.variables):
-                tree = self._defined[name] = ast.Name(name)
+            tree = ast.Name(name) if name in known else self._read_key(name, known)
         check_types(tree, name, self.variables)
         check_shapes(tree, name, self.variables)
         alias = name if objective.expression is None else ""
@@ -169,6 +163,22 @@ class Problem:
         if is_condition(tree) or not goal.names:
             raise InputError(f"objective {name!r} must be a number that depends on the design")
         return goal
+
+    def _read_key(self, key: str, known: list[str]) -> ast.expr:
+        """An objective's key as a formula, or else as an output's name, such as "mass (kg)"."""
+        try:
+            tree = parse(key, known, self._defined)
+            if not _ends_in_a_unit(key, tree, self.variables):
+                check_shapes(tree, key, self.variables)
+                return tree
+        except InputError as error:
+            words = set(re.findall(r"[\w.]+", key))
+            if re.search(r"\w[(\[]|[-+*/]", key) and words & self.data.keys():
+                raise  # what works on data is meant as a formula
+            if set(re.findall(r"(\w+)\(", key)) & {*REDUCTIONS, "interp"}:
+                self._not_formulas[key] = f", and it is no formula either: {error}"
+        self._defined[key] = ast.Name(key)
+        return self._defined[key]
 
     def _limits(self, index: int, given: Constraint | Limit) -> list[Limit]:
         if isinstance(given, Limit):
@@ -244,7 +254,8 @@ class Problem:
             if math.isfinite(value if type(value) is float else number(value)):
                 continue
             if name not in outputs:
-                return Failure(Cause.MISSING, f"missing output {name!r}")
+                why = self._not_formulas.get(name, "")
+                return Failure(Cause.MISSING, f"missing output {name!r}{why}")
             return Failure(Cause.INVALID, explain(quantity, number(value), design, outputs))
         for quantity in self._derived:
             if missing := quantity.missing(design, outputs):

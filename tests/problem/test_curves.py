@@ -25,6 +25,8 @@ OUTPUTS = {
     "field": np.arange(12.0).reshape(3, 4).tolist(),
     "gappy": [1.0, math.nan, 3, None],
     "one": [2.0],
+    "chosen": [False, True, True, False],
+    "upright": [[1.0], [2.0], [4.0]],
     "mass": 3.0,
     "none": [],
     "ragged": [[1.0], [2.0, 3.0]],
@@ -53,6 +55,8 @@ def rms(values):
         ("sum(max(gain, 4, 9 * x))", 20),
         ("gain[0] - gain[-1] + sum(gain[1:-1]) + sum(gain[::-2])", 19),
         ("sum(gain[pair])", 9),
+        ("sum(gain[chosen])", 8),
+        ("sum(upright - seen.y) + max(gain / upright[-1])", 3.5),
         ("mean(gain[1 < freq <= 100])", 4),
         ("sum(gain[freq < 5 or not freq < 500])", 5),
         ("sum(gain[(freq > 5) & ~(freq > 500)])", 8),
@@ -87,6 +91,7 @@ def test_the_value_of_a_formula(formula, expected):
             "is empty: it holds for none of the 4 values; freq runs from 1 to",
         ),
         ("gain[4]", "index 4 is out of its range. Use a whole number from 0 to 3"),
+        ("sum(lift[chosen])", "lift has 3 values and chosen has 4"),
         ("gain[x]", "index 0.5"),
         ("gain[1, 2]", "2 indices are too many"),
         ("max(gain[7:])", "the slice takes nothing"),
@@ -151,12 +156,20 @@ def test_an_objective_is_one_number_even_inside_a_reduction():
     assert Problem(VARIABLES, objectives).goals[1](RunFrame([DESIGN], [OUTPUTS])) == [0]
 
 
-@pytest.mark.parametrize("name", ["mass[kg]", "speed [m/s]", "Cd [1]", "rms (V)", "y[0]", "max(T)"])
+@pytest.mark.parametrize("name", ["mass[kg]", "speed [m/s]", "Cd [1]", "rms (V)", "max(x)", "y[0]"])
 def test_an_output_may_be_named_like_a_formula_of_curves(name):
     problem = Problem(VARIABLES, {name: "min"})
     assert problem.fault(DESIGN, {name: 2.0}) is None
     assert problem.goals[0](RunFrame([DESIGN], [{name: 2.0}])) == [2]
-    assert name in ("y[0]", "max(T)") or problem.outputs == (name,)
+    assert name == "y[0]" or problem.outputs == (name,)
+
+
+def test_a_key_that_is_neither_an_output_nor_a_formula_is_told_both():
+    reason = Problem(VARIABLES, {"rms(a, b)": "min"}).fault(DESIGN, {"a": [1, 2]}).reason
+    assert "missing output 'rms(a, b)'" in reason
+    assert "rms takes 1 argument" in reason
+    with pytest.raises(InputError, match="where one number is needed"):
+        Problem(VARIABLES, {"gain - pair": "min"}, data=DATA)
 
 
 def test_an_array_of_one_is_stored_as_a_number_unless_it_is_used_as_a_curve():
