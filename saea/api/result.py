@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from saea.checks import in_order
+from saea.curves import for_user
 from saea.problem.variables import Array, Choice, Integer
 from saea.results import hypervolume, summary
 from saea.results.analysis import Analysis
@@ -73,7 +74,7 @@ class Result(Analysis):
         import pandas as pd
 
         row = choose(self, weights, where).row
-        return pd.Series(self.row(row), dtype=object, name=row)
+        return pd.Series(for_user(self.row(row)), dtype=object, name=row)
 
     def hypervolume(self, reference: Mapping[str, float] | Iterable[float] | None = None) -> float:
         """The volume between the front and `reference`, a point in the user's signs and units.

@@ -30,7 +30,7 @@ class StudyChanged(InputError):
 
     def advice(self, keep: str, set_aside: str) -> str:
         choices = [f"  {keep}: they still hold; go on with them"] if self.can_keep else []
-        choices.append(f"  {set_aside}: move them to a file of their own, and start afresh")
+        choices.append(f"  {set_aside}: move them to a file of their own, and go on without them")
         return "\n".join([self.what, "Nothing is deleted. Say what to do with them:", *choices])
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -28,7 +28,7 @@ class Rereading:
     reader: Reader
     changes: list[str] = field(default_factory=list)  # in words
     unread: list[Run] = field(default_factory=list)
-    why: str = "their folders were not kept"
+    why: str = "a run's folder was not kept"
     _read: list[tuple[Run, Run]] = field(default_factory=list)  # as it was, and as it is now read
     _unjudged: list[int] = field(default_factory=list)  # trials whose logs are gone
 

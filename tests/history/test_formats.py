@@ -90,6 +90,15 @@ def test_the_first_change_brings_the_file_to_the_current_format_and_loses_nothin
     assert causes == {6: Cause.ERROR, 8: Cause.INVALID, 10: Cause.EXCLUDED}
 
 
+def test_the_first_format_gives_its_lists_as_curves_and_names_unreadable_files(tmp_path):
+    old = Path(shutil.copy(HERE / "format-1.db", tmp_path))
+    with closing(sqlite3.connect(old)) as db, db:
+        db.execute("""UPDATE evaluations SET outputs = '{"v": [1.5, 4, 2]}' WHERE id = 2""")
+        db.execute("UPDATE evaluations SET reason = 'the run wrote no r.csv' WHERE id = 6")
+    result = saea.load(old, saea.Problem(saea.load(old).problem.variables, {"max(v)": "min"}))
+    assert result.F.tolist() == [[4]] and result.records[5].cause is Cause.UNREADABLE
+
+
 def test_a_conversion_that_fails_leaves_the_old_format_whole(tmp_path, monkeypatch):
     def full(*_):
         raise sqlite3.OperationalError("database or disk is full")

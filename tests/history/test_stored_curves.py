@@ -36,7 +36,9 @@ def path(tmp_path):
 
 
 def test_a_new_formula_carries_on_with_curves_that_nothing_used(path):
-    table = run(with_curves, 5, PEAK, path=path).evaluations
+    result = run(with_curves, 5, PEAK, path=path)
+    table = result.evaluations
+    assert type(result.pick()["ids"]) is list
     assert list(table["max(wave)"]) == list(table.x * np.sin(1.0))
     assert table.t[0] == GRID.tolist() and json.dumps(table.ids[0]) == "[3, 1]"
 
