@@ -22,9 +22,11 @@ class Status(StrEnum):
     PENDING = "pending"
     OK = "ok"
     FAILED = "failed"
+    STOPPED = "stopped"  # it broke a limit after an early step, so it lacks the later outputs
+    PARTIAL = "partial"  # of a trial: its runs are good, but it lacks a case or the last fidelity
 
 
-_FINISHED = Status.OK, Status.FAILED
+_FINISHED = Status.OK, Status.FAILED, Status.STOPPED
 
 
 class Cause(StrEnum):
@@ -40,6 +42,29 @@ class Cause(StrEnum):
     MACHINE = "machine"  # a lost worker or a full disk: worth another try
     SETUP = "setup"  # no design can work until the user mends something
     EXCLUDED = "excluded"  # the user retracted the result
+
+
+class Origin(StrEnum):
+    """Why a method chose a design. docs/method.md explains each."""
+
+    INITIAL = "initial"
+    LOCAL = "local"
+    GLOBAL = "global"
+    WIDE = "wide"
+    SPACE_FILLING = "space-filling"
+    OFFSPRING = "offspring"
+    DISTANCE_GATE = "distance gate"
+    VALIDATION_GATE = "validation gate"
+    PREDICTED_SURVIVOR = "predicted survivor"
+
+
+class Proposal(NamedTuple):
+    """A run that a method wants. If the study has this design, the run joins its trial."""
+
+    design: Design
+    origin: str
+    case: str = ""
+    fidelity: str = ""
 
 
 class Failure(NamedTuple):
@@ -61,7 +86,7 @@ class RunKey(NamedTuple):
 
     trial: int
     case: str = ""
-    fidelity: str = ""
+    fidelity: str = ""  # of a cheaper model; the last fidelity, which is the truth, is ""
 
 
 class Run(NamedTuple):
@@ -112,6 +137,10 @@ class Evaluation:
     folder: str = ""
     seconds: float = 0.0
     cause: Cause | None = None
+    # With cases or fidelities, each run by itself: an evaluation with the same id and design.
+    runs: tuple["Evaluation", ...] = ()
+    case: str = ""  # of such a run
+    fidelity: str = ""
 
 
 class Reading(NamedTuple):

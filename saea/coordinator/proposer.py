@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from saea.coordinator.progress import notify
 from saea.history.contents import Retirement, SearchState, Streak
 from saea.history.history import History
-from saea.record import Design, Run, RunKey, Status
+from saea.record import Proposal, Run, RunKey, Status
 from saea.search.settings import Settings
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ class Proposer:
     def __init__(self, history: History) -> None:
         self._history = history
         self._optimiser: Optimiser | None = None
-        self.plan: list[tuple[Design, str]] = []
+        self.plan: list[Proposal] = []
         self.seconds = 0.0  # that the last choice took
 
     def _restore(self) -> "Optimiser":
@@ -40,7 +40,7 @@ class Proposer:
 
         history, setup, search = self._history, self._history.setup, self._history.search
         rounded = history.problem.space.rounded
-        self.plan = [(rounded(design), origin) for design, origin in search.plan]
+        self.plan = [Proposal(rounded(design), *rest) for design, *rest in search.plan]
         self.prune()
         chosen = setup.method, stored_settings(history), setup.seed, setup.budget
         return Optimiser(history.problem, *chosen, b64decode(search.state) or None, search.counts)
@@ -83,11 +83,11 @@ class Proposer:
             self.prepare(n - len(runs), most - len(runs))
             if not self.plan:
                 break
-            for design, origin in self.pop(n - len(runs)):
-                runs.append(history.add(design, origin, _HANDED_OUT))
+            for proposal in self.pop(n - len(runs)):
+                runs.append(history.add(proposal.design, proposal.origin, _HANDED_OUT))
         return [run.key for run in runs]
 
-    def pop(self, n: int) -> list[tuple[Design, str]]:
+    def pop(self, n: int) -> list[Proposal]:
         taken = self.plan[:n]
         del self.plan[:n]
         return taken

@@ -44,7 +44,7 @@ class VectorisedCalls:
         began = time.monotonic()
         try:
             with signals.interruptible:
-                results = self._many([design for design, _ in planned])
+                results = self._many([one.design for one in planned])
         except Exception:  # only one call for each can show which design is at fault
             self._many = None
             return False
@@ -56,7 +56,7 @@ class VectorisedCalls:
             history.add_results(planned, results, timing.last_run)
             self._outage.succeeded(ended, len(results))
             return True
-        for (design, origin), outputs in zip(planned, results, strict=True):
+        for (design, origin, _, _), outputs in zip(planned, results, strict=True):
             run = judge(history.problem, design, Run(0, outputs=outputs, seconds=timing.last_run))
             run = history.finish(history.add(design, origin, run))
             if run.cause:

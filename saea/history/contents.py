@@ -5,7 +5,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from saea.record import Design, ReadingRules, Refit, Run, RunKey, Trial
+from saea.record import Proposal, ReadingRules, Refit, Run, RunKey, Trial
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class SearchState:
     """The method's state. All but `counts` is a cache that the evaluations can rebuild."""
 
     state: str = ""  # in base64
-    plan: list[tuple[Design, str]] = field(default_factory=list)  # chosen ahead, with origins
+    plan: list[Proposal] = field(default_factory=list)  # chosen ahead
     counts: dict[str, int] = field(default_factory=dict)  # what the gates did
 
 

@@ -6,12 +6,13 @@ import numpy as np
 from numpy.random import Generator
 
 from saea.problem.variables import Array
+from saea.record import Origin
 from saea.search import fitting, infill, moves, sampling
 from saea.search.acquisition import Acquisition
 from saea.search.archive import Archive
 from saea.search.incumbents import Incumbents
 from saea.search.settings import Settings
-from saea.search.state import AssistedState, Origin
+from saea.search.state import AssistedState
 from saea.surrogate.gates import Gates
 
 MIN_START, MAX_START = 10, 20  # the start has two designs per variable, within these limits

@@ -11,10 +11,11 @@ import numpy as np
 
 from saea.evolution.sorting import best_first
 from saea.problem.variables import Array, Indices
+from saea.record import Origin
 from saea.search import fitting, sampling
 from saea.search.archive import Archive
 from saea.search.settings import Settings
-from saea.search.state import GenerationState, Origin
+from saea.search.state import GenerationState
 from saea.search.surrogates import Surrogates, TrainingSet
 from saea.surrogate.gates import MIN_DESIGNS, Gates, nearest, validation_error
 

@@ -4,9 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from saea.record import Origin
 from saea.search.archive import Archive
 from saea.search.incumbents import Incumbents
-from saea.search.state import AssistedState, Origin
+from saea.search.state import AssistedState
 
 
 @dataclass(frozen=True)

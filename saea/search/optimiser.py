@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
 from saea.problem.problem import Problem
-from saea.record import Design, Evaluation, Refit
+from saea.record import Evaluation, Proposal, Refit
 from saea.search.archive import Archive
 from saea.search.assisted import Assisted
 from saea.search.generational import Generations
@@ -20,11 +20,6 @@ from saea.search.state import dump, load
 
 COUNTS = ("predictions", "distance_refusals", "validation_refusals")
 _STATE_VERSION = 2  # raise it when a field of a state changes its meaning
-
-
-class Proposal(NamedTuple):
-    design: Design
-    origin: str
 
 
 @cache

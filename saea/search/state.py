@@ -4,27 +4,13 @@ import json
 import zlib
 from base64 import b64decode, b64encode
 from dataclasses import dataclass, field
-from enum import StrEnum
 from typing import Any
 
 import numpy as np
 
 from saea.problem.variables import Array, Indices, Mask
+from saea.record import Origin
 from saea.surrogate.tuning import Hyperparameters
-
-
-class Origin(StrEnum):
-    """Why a method chose a design. docs/method.md explains each."""
-
-    INITIAL = "initial"
-    LOCAL = "local"
-    GLOBAL = "global"
-    WIDE = "wide"
-    SPACE_FILLING = "space-filling"
-    OFFSPRING = "offspring"
-    DISTANCE_GATE = "distance gate"
-    VALIDATION_GATE = "validation gate"
-    PREDICTED_SURVIVOR = "predicted survivor"
 
 
 @dataclass

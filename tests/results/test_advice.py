@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 
 import saea
-from saea.record import Evaluation, Refit
+from saea.record import Evaluation, Origin, Refit
 from saea.results.advice import SAMPLED, budget_advice
-from saea.search.state import Origin
 from tests.report.studies import of
 
 LINE = [(t, 1 - t) for t in np.linspace(0, 1, 30)]

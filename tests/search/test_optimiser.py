@@ -31,7 +31,7 @@ def run(simulate, problem, budget, method="saea", batch=1, restart=False, runs=(
         optimiser = make(optimiser.state(), optimiser.counts) if restart else optimiser
         if not (proposals := optimiser.propose(runs, min(batch, budget - len(runs)))):
             break
-        for design, origin in proposals:
+        for design, origin, _, _ in proposals:
             outputs = simulate(design)
             status = "failed" if problem.fault(design, outputs) else "ok"
             runs.append(Evaluation(len(runs) + 1, design, outputs, status, origin))

@@ -28,7 +28,7 @@ class Trials:
         self.simulate, self.evaluations = simulate, []
 
     def ask(self):
-        [(design, origin)] = self.optimiser.propose(self.evaluations, 1)
+        [(design, origin, _, _)] = self.optimiser.propose(self.evaluations, 1)
         self.evaluations.append(Evaluation(len(self.evaluations) + 1, design, origin=origin))
         return self.evaluations[-1]
 
@@ -108,7 +108,7 @@ def test_local_moves_stay_near_the_best_designs_while_the_models_point_far_away(
     problem, known = known_at(X, np.sum)
     steps = {"local": [], "global": [], "wide": []}
     for seed in range(60):
-        [(design, origin)] = Optimiser(problem, seed=100 * SEEDS[0] + seed).propose(known, 1)
+        [(design, origin, _, _)] = Optimiser(problem, seed=100 * SEEDS[0] + seed).propose(known, 1)
         steps[origin].append(np.linalg.norm(X - list(design.values()), axis=1).min())
     assert len(steps["local"]) >= 2
     assert np.median(steps["local"]) < 1.3 < np.median(steps["global"] + steps["wide"])
