@@ -1,5 +1,6 @@
 """Make many runs of a comparison at once."""
 
+import json
 from collections.abc import Generator
 from contextlib import closing
 from dataclasses import asdict
@@ -10,6 +11,7 @@ from saea.backends.opening import open_backend
 from saea.benchmark.measures import Measures
 from saea.benchmark.runs import BenchmarkRun
 from saea.errors import SaeaError
+from saea.record import Design, Outputs
 from saea.simulators.function import Function
 
 
@@ -17,7 +19,11 @@ def measure_all(
     todo: list[BenchmarkRun], workers: int
 ) -> Generator[tuple[BenchmarkRun, Measures], None, None]:
     """Each run's record as it ends. After a fault, the runs that are under way still finish."""
-    pool = open_backend(Function(lambda job: asdict(todo[job["run"]].measure())), workers)
+
+    def measured(job: Design) -> Outputs:
+        return {"json": json.dumps(asdict(todo[job["run"]].measure()))}
+
+    pool = open_backend(Function(measured), workers)
     jobs = (Job(str(i), i, {"run": i}) for i in range(len(todo)))
     faults: list[str] = []
     with closing(pool):
@@ -28,7 +34,7 @@ def measure_all(
                 if outcome.cause:
                     faults.append(f"Run {todo[job.id]} failed: {outcome.reason}\n{outcome.message}")
                 else:
-                    yield todo[job.id], Measures(**outcome.outputs)
+                    yield todo[job.id], Measures(**json.loads(outcome.outputs["json"]))
                 if not faults and (following := next(jobs, None)):
                     pool.submit(following)
     if faults:

@@ -70,7 +70,7 @@ def test_check_shows_the_command_and_each_output(saea, tmp_path):
 @pytest.mark.parametrize(
     ("study", "words", "message"),
     [
-        (STUDY.replace("f = {{x}}", "f = 10u"), [], "f is '10u', not a plain number"),
+        (STUDY.replace("f = {{x}}", "f = 10u"), [], "output 'f' is no plain number: '10u'"),
         (STUDY.replace("echo f", "echo F"), [], "its own words"),
         (STUDY, ["--set", "x=9"], "breaks the rule 'x <= 8'"),
         (STUDY, ["--set", "X=1"], "Did you mean 'x'?"),
