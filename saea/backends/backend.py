@@ -17,8 +17,9 @@ class Job(NamedTuple):
 
     name: str
     id: int  # of the trial; it names the run's folder
-    design: Design
+    design: Design  # all that the simulator gets: `problem.inputs(...)`
     may_start: bool = True  # else it is only collected, if it had been started
+    label: str = ""  # its case and fidelity, for the folder's name: "fast-coarse"
 
 
 Finished = list[tuple[Job, Outcome]]

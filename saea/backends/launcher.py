@@ -2,6 +2,7 @@
 
 import marshal
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -20,6 +21,8 @@ from saea.simulators.function import Function, call
 from saea.simulators.outcome import Outcome, killed
 from saea.simulators.program import Program
 from saea.simulators.templates import NoValueError
+
+_LABEL = 60  # characters of a label in a folder's name; old solvers cut long paths short
 
 
 class Launcher:
@@ -66,7 +69,7 @@ def disk_fault(error: OSError) -> Outcome:
 
 def _supervised(program: Program, job: Job, ticket: Ticket) -> Outcome:
     assert ticket.runs
-    folder = _fresh_folder(ticket.runs, job.id)
+    folder = _fresh_folder(ticket.runs, job)
     try:
         argv, env, stdin, note = program.prepare(job.design, job.id, folder)
     except SaeaError as error:
@@ -96,12 +99,14 @@ def _supervised(program: Program, job: Job, ticket: Ticket) -> Outcome:
     return Outcome(Cause.MACHINE, reason, folder=str(folder))
 
 
-def _fresh_folder(runs: Path, id: int) -> Path:
-    """RUNS/0007, then RUNS/0007-2 for that trial's next run."""
-    folder, numbers = runs / f"{id:04}", count(2)
+def _fresh_folder(runs: Path, job: Job) -> Path:
+    """RUNS/0007 or RUNS/0007-fast, then RUNS/0007-fast-2 for the next attempt."""
+    label = re.sub(r"[^A-Za-z0-9_-]", "_", job.label)[:_LABEL]  # as any solver and disk take it
+    name = f"{job.id:04}-{label}" if label else f"{job.id:04}"
+    folder, numbers = runs / name, count(2)
     while True:
         try:
             folder.mkdir()
             return folder
         except FileExistsError:
-            folder = runs / f"{id:04}-{next(numbers)}"
+            folder = runs / f"{name}-{next(numbers)}"

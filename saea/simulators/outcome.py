@@ -4,7 +4,7 @@ import errno
 from signal import Signals
 from typing import NamedTuple
 
-from saea.record import Cause, Failure, Outputs
+from saea.record import Cause, Failure, Outputs, Run, Status
 
 # Errors that say that the machine is short of something just now.
 SHORTAGES = (errno.ENOSPC, errno.EDQUOT, errno.ENOMEM, errno.EMFILE, errno.ENFILE, errno.EAGAIN)
@@ -22,6 +22,16 @@ class Outcome(NamedTuple):
     folder: str = ""
     seconds: float = 0.0
     units: dict[str, str] = {}  # noqa: RUF012
+
+    @property
+    def stopped(self) -> bool:
+        """Whether it broke a limit after an early step. The reason says which."""
+        return self.cause is None and bool(self.reason)
+
+    def onto(self, run: Run) -> Run:
+        """The run that came to this. It is still to be judged, unless it is `Status.STOPPED`."""
+        run = run._replace(**self._asdict())
+        return run._replace(status=Status.STOPPED) if self.stopped else run
 
     @property
     def is_about_the_design(self) -> bool:

@@ -172,3 +172,11 @@ def test_a_receipt_that_cannot_be_written_is_trouble(command, tmp_path):
     fill_disk = 'for t in ../.pending/*.owner; do ln -s /dev/full "${t%owner}part"; done'
     outcome = outcome_of(resume(command(f"echo f = 1; {fill_disk}"), tmp_path))
     assert outcome.cause is Cause.MACHINE and "No space left" in outcome.reason
+
+
+def test_a_label_goes_into_the_name_of_the_folder(command, tmp_path):
+    workers, names = open_backend(command("echo f = 1"), runs=tmp_path / "runs"), []
+    for i, label in enumerate(["fast", "fast", "../125 °C"]):
+        workers.submit(Job(f"job-{i}", 7, {"x": 1.5}, label=label))
+        names.append(Path(workers.wait(60)[0][1].folder).name)
+    assert names == ["0007-fast", "0007-fast-2", "0007-___125__C"]
