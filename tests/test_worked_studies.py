@@ -5,6 +5,7 @@ import shutil
 import tomllib
 from pathlib import Path
 
+import numpy as np
 import pytest
 from typer.testing import CliRunner
 
@@ -89,6 +90,21 @@ def test_probe(tmp_path):
     assert len(ok) == 8
     assert list(ok.stiffness) == pytest.approx(list(stiffness), rel=0.01)
     assert list(ok.frequency) == pytest.approx(list(frequency), rel=0.01)
+
+
+@needs_ngspice
+def test_diode(tmp_path):
+    study = copy("diode", tmp_path)
+    ok = run(study, budget=30)
+    seen = np.loadtxt(study.with_name("measured.csv"), skiprows=1)[:, 1]
+    misfits = 1000 * np.sqrt(np.mean((np.array(list(ok.v)) - seen) ** 2, axis=1))
+    assert list(ok.misfit_mv) == pytest.approx(list(misfits))
+
+
+def test_the_guide_to_curves_shows_the_diodes_study_file():
+    page = (ROOT / "docs/guides/curves.md").read_text(encoding="utf-8")
+    shown = re.findall(r"```toml\n(.*?)```", page, re.DOTALL)[0]
+    assert tomllib.loads(shown) == tomllib.loads((ROOT / "problems/diode/diode.toml").read_text())
 
 
 def test_airfoil(tmp_path):

@@ -9,6 +9,7 @@ import typer
 
 from saea.checks import finite
 from saea.cli.shared import StudyArg, db_path, load_result
+from saea.curves import Curve
 from saea.errors import InputError
 from saea.text import sentence
 
@@ -60,7 +61,7 @@ def pick(
         run = {"id": record.id, **run_values(result, chosen.row)._asdict(), "folder": record.folder}
         run |= {"why": chosen.why, "smoothed": chosen.smoothed}
         # JSON has no NaN, which an output that is not an objective may be.
-        strict = json.loads(json.dumps(run), parse_constant=lambda _: None)
+        strict = json.loads(json.dumps(run, default=Curve.tolist), parse_constant=lambda _: None)
         print(json.dumps(strict, indent=2))
         return
     print(f"Run {record.id}. {sentence(chosen.why)}")

@@ -136,6 +136,15 @@ def parity(truth: ArrayLike, predicted: ArrayLike) -> Figure:
     return figure
 
 
+def curve(traces: Sequence[Mapping[str, Any]], x: Axis, y: Axis) -> Figure:
+    """Traces in these styles. One on the axis y2 spans the figure's height from 0 to 1."""
+    shared = {"type": "scatter", "hovertemplate": "%{x:.6~g}, %{y:.6~g}"}
+    upright = {"overlaying": "y", "range": [0, 1], "visible": False, "fixedrange": True}
+    axes = {"xaxis": _axis(x), "yaxis": _axis(y, wrap=30), "yaxis2": upright}
+    height = 280 + 20 * min(len(traces), 8)  # the legend may take a line for each
+    return _figure([shared | dict(one) for one in traces], **axes, height=height, showlegend=True)
+
+
 def plain(text: object) -> str:
     """Text in which Plotly finds no markup, no hover field and no formula."""
     return html.escape(str(text), quote=False).replace("%", "&#37;").replace("$", "&#36;")

@@ -11,6 +11,7 @@ import pandas as pd
 
 from saea.errors import SaeaError
 from saea.report import explorer, plots
+from saea.report.curves import curve_section
 from saea.report.page import Panel, Section, render, write_page
 from saea.results import diagnostics, hypervolume
 from saea.results.advice import RELIABLE
@@ -44,6 +45,9 @@ def write_report(study: Analysis, path: str | os.PathLike[str]) -> Path:
     front = study.assessment.objectives[study.front_rows]
     spans = [diagnostics.span(column) if len(set(column)) > 1 else "" for column in front.T]
     sections = [_progress(study), _limits(study), _failures(study), _models(study)]
+    runs = explorer.run_data(study, summary.row, Path(path).expanduser().absolute().parent)
+    best_first = sorted(range(len(study.records)), key=lambda row: runs["ranks"][row])
+    curves = curve_section(study, sorted(best_first, key=lambda row: row != summary.row))
     return write_page(
         path,
         study.name or "Optimisation study",
@@ -56,7 +60,8 @@ def write_report(study: Analysis, path: str | os.PathLike[str]) -> Path:
         spans=dict(zip(objectives, spans, strict=True)),
         needed=study.problem.outputs,
         fronts=figures,
-        runs=explorer.run_data(study, summary.row, Path(path).expanduser().absolute().parent),
+        runs=runs,
+        curves=curves and vars(curves),
     )
 
 

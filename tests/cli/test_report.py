@@ -3,8 +3,10 @@ import subprocess
 import sys
 
 import pytest
+from typer.testing import CliRunner
 
 import saea
+from saea.cli.main import app
 from saea.cli.report import _weights
 from tests.report.studies import bracket, simulate
 
@@ -48,6 +50,19 @@ def test_pick_gives_strict_json(running):
     assert run["design"] == dict(chosen[list(result.problem.variables)])
     assert run["objectives"] == dict(chosen[["mass", "stiffness"]])
     assert run["outputs"] == {"stress": chosen["stress"], "residual": None}
+
+
+def test_pick_gives_whole_curves_as_json_and_their_sizes_as_text(tmp_path):
+    problem = saea.Problem({"x": saea.Real(0, 1)}, {"x": "min"}, ["max(abs(y[:2])) <= 9"])
+    outputs = {"y": [-3.0, 2.0, float("nan")], "u": [[1, 2], [3, 4]], "long": [0.5] * 20_000}
+    saea.minimize(lambda _: outputs, problem, budget=1, path=tmp_path / "s.db")
+
+    def pick(*options):
+        return CliRunner().invoke(app, ["pick", str(tmp_path / "s.db"), *options]).stdout
+
+    run = json.loads(pick("--json"), parse_constant=pytest.fail)
+    assert run["outputs"] == outputs | {"y": [-3, 2, None]}
+    assert "<curve of 20,000 values>" in pick() and len(pick()) < 500
 
 
 def test_an_impossible_limit_is_an_error_without_a_traceback(running):

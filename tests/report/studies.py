@@ -8,10 +8,10 @@ import saea
 from saea.record import Evaluation
 
 
-def of(rows, objectives=None, constraints=(), **details):
+def of(rows, objectives=None, constraints=(), data=None, **details):
     """A result from rows of outputs, or of objective values; the one variable counts the rows."""
     objectives = objectives or {f"f{j + 1}": "min" for j in range(len(rows[0]))}
-    problem = saea.Problem({"x": saea.Real(0, len(rows))}, objectives, constraints)
+    problem = saea.Problem({"x": saea.Real(0, len(rows))}, objectives, constraints, data)
     outputs = [
         row if isinstance(row, dict) else dict(zip(objectives, map(float, row), strict=True))
         for row in rows

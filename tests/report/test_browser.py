@@ -270,6 +270,47 @@ def test_markup_shows_as_text(visit):
     assert page.locator("u, img, main [style*=underline]").count() == 0
 
 
+def curve_traces(page):
+    """Those of the first figure of curves: x and y by name."""
+    traces = page.eval_on_selector("#curves .figure", "(figure) => figure.data")
+    return {trace["name"]: (trace["x"], trace["y"]) for trace in traces}
+
+
+def test_the_curves_follow_the_selection(visit):
+    f = [1.0, 10.0, 100.0, 1000.0]
+    gains = [[8.0, 4.0, 2.0, 1.0], [4096.0, 64.0, 1.0, 2**-6], [4096.0, 64.0, 0.0, -1.0]]
+    rows = [{"f": f, "gain": gain} for gain in gains] + [{}]
+    seen = {"seen": {"f": [1, 100], "gain": [4000, 2**-6]}}
+    misfit = {"rms(interp(seen.f, f, gain) - seen.gain)": "min"}
+    page = visit(of(rows, misfit, ["min(gain[f > 50]) >= 0"], seen))
+    scales = "(figure) => [figure.layout.xaxis.type, figure.layout.yaxis.type]"
+    assert page.inner_text("#curves h3") == "Curves of run 2"
+    assert curve_traces(page) == {
+        "Run 2": (f, gains[1]),
+        "seen.gain": ([1, 100], [4000, 2**-6]),
+        "min(gain[f &gt; 50]) &gt;= 0": ([100, 1000, None], [0, 0, None]),
+    }
+
+    page.click("#runs tbody tr:has(td:first-child:text-is('3'))")
+    expect(page.locator("#curves h3")).to_have_text("Curves of run 3")
+    traces = curve_traces(page)
+    assert (traces["Run 3"], traces["Run 2, recommended"]) == ((f, gains[2]), (f, gains[1]))
+    assert page.eval_on_selector("#curves .figure", scales) == ["log", "linear"]
+
+    page.click("#runs tbody tr:has(td:first-child:text-is('4'))")
+    expect(page.locator("#curves h3")).to_have_text("Run 4 has no curves.")
+    assert curve_traces(page) == {}
+
+
+def test_markup_in_the_names_of_curves_shows_as_text(visit):
+    y, seen = "<img src=x onerror=alert(1)>", "</script><b>%{x}$a$"
+    misfit = {"misfit": saea.Objective("min", expression=f"rms(`{y}` - `{seen}`)")}
+    page = visit(of([{y: [1.0, 2.0]}], misfit, data={seen: [2, 3]}))
+    assert page.locator("#curves .ytitle").first.text_content() == y
+    assert seen in page.locator("#curves .legendtext").all_text_contents()
+    assert page.locator("#curves :is(img, b)").count() == 0
+
+
 def test_a_page_from_plain_tables(visit, tmp_path):
     name, F = "<u>method</u>", sphere(9, 2)
     panels = [
