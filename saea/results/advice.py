@@ -107,7 +107,7 @@ def _volume_trend(study: Analysis, earlier: Indices, later: Indices) -> Trend:
 
 def _value_trend(study: Analysis, earlier: Indices, later: Indices) -> Trend:
     f, sign = _feasible(study)[:, 0], study.problem.signs[0]
-    best, start = f.min(), np.median(f[study.assessment.feasible][:FIRST_RUNS])
+    best, start = f.min(), 2 * np.median(f[study.assessment.feasible][:FIRST_RUNS] / 2)
     before = f[earlier].min()
     gain = _short_by(before, best, start)
     if np.isinf(before):
@@ -134,7 +134,9 @@ def _short_by(value: float, best: float, start: float) -> float:
     """The share of the way from `start` to `best` that `value` has left to go."""
     if value == best:
         return 0.0
-    return 1.0 if value >= start else float((value - best) / (start - best))
+    if value >= start:
+        return 1.0
+    return float((value / 2 - best / 2) / (start / 2 - best / 2))  # halves cannot overflow
 
 
 def _feasible(study: Analysis) -> Array:

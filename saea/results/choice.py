@@ -52,12 +52,11 @@ def choose(study: Analysis, weights: Weights = None, where: Where = None) -> Pic
     wanted = candidates & (worst >= F).all(axis=1)
     rows = np.flatnonzero(wanted if wanted.any() else candidates)
     rows = rows[nondominated(F[rows], keep_equal=True)]
-    span = np.ptp(F[rows], axis=0)
-    Z = (F[rows] - F[rows].min(axis=0)) / np.where(span > 0, span, 1)
+    Z = _scaled(F[rows])
     among = count(len(rows), "best design")
     if len(names) == 1:
         best, why = 0, f"the best {names[0]} of {count(int(candidates.sum()), 'feasible run')}"
-    elif not span.any():
+    elif not Z.any():
         best, why = 0, "no other feasible run is better in any objective"
     elif shares is not None:
         best, why = _balanced(Z, shares), f"the closest match to the weights among the {among}"
@@ -76,6 +75,12 @@ def choose(study: Analysis, weights: Weights = None, where: Where = None) -> Pic
     if not safe.any():
         why += ". By those no run meets the limits, so this one may owe that to luck"
     return Pick(int(rows[best]), why, smoothed)
+
+
+def _scaled(F: Array) -> Array:
+    half = F / 2  # the difference of two floats may overflow, but not that of their halves
+    span = np.ptp(half, axis=0)
+    return (half - half.min(axis=0)) / np.where(span > 0, span, 1)
 
 
 def _knee(Z: Array) -> int | None:

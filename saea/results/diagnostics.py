@@ -43,7 +43,7 @@ def constraints(study: Analysis) -> list[dict[str, Any]]:
             margins = assessment.margins[complete, j]
             room = -assessment.margins[assessment.front, j]
             graded = not np.isin(margins, (-1, 1)).all()  # a yes or no has no distance
-            at_limit = room <= AT_LIMIT * np.ptp(np.quantile(margins, [0.1, 0.9]))
+            at_limit = room / 2 <= AT_LIMIT * np.ptp(np.quantile(margins / 2, [0.1, 0.9]))
             share = at_limit.mean() if graded else 0
             row |= {
                 "Kept off the front by it alone": lost,

@@ -18,20 +18,21 @@ def reference_point(front: Array, feasible: Array) -> Array:
 
     Where the front has no range, as with one objective, the other feasible designs give the scale.
     """
+    front, feasible = front / 2, feasible / 2  # so that no difference overflows
     worst = front.max(axis=0)
     margin = MARGIN * np.ptp(front, axis=0)
-    unit = np.maximum(1.0, 1e-6 * np.abs(worst))  # 1 alone would vanish beside a huge value
+    unit = np.maximum(0.5, 1e-6 * np.abs(worst))  # 1 alone would vanish beside a huge value
     for fallback in (np.median(feasible, axis=0) - worst, feasible.max(axis=0) - worst, unit):
         margin = np.where(margin > 0, margin, fallback)
-    return worst + margin
+    return 2 * np.minimum(worst + margin, np.finfo(float).max / 2)
 
 
 def hypervolume(F: Array, reference: Array) -> float:
     """The volume that F dominates up to the reference: exact where that is quick."""
-    points, sides = _in_cube(F, reference)
+    points, half_sides = _in_cube(F, reference)
     front = _front(points)
     exact = len(front) <= EXACT_UP_TO.get(F.shape[1], len(front))
-    return float(_in_units(np.array(_volume(front, None if exact else SAMPLES)), sides))
+    return float(_in_units(np.array(_volume(front, None if exact else SAMPLES)), half_sides))
 
 
 def growth(F: Array, reference: Array, counts: Indices) -> Array:
@@ -40,8 +41,8 @@ def growth(F: Array, reference: Array, counts: Indices) -> Array:
     Rows of NaN add nothing. Above four objectives every value is an estimate from one set of
     directions, so the curve never falls.
     """
-    points, sides = _in_cube(F, reference)
-    return _in_units(_growth(points, counts), sides)
+    points, half_sides = _in_cube(F, reference)
+    return _in_units(_growth(points, counts), half_sides)
 
 
 def shares(F: Array, reference: Array, counts: Indices) -> Array:
@@ -60,18 +61,19 @@ def _growth(points: Array, counts: Indices) -> Array:
 
 
 def _in_cube(F: Array, reference: Array) -> tuple[Array, Array]:
-    """F in the cube from -1 to the reference at 0, where estimates are good; the cube's sides."""
+    """F in the cube from -1 to the reference at 0, where estimates are good; half its sides."""
+    F, reference = F / 2, reference / 2  # so that no difference overflows
     counted = F[(reference > F).all(axis=1)]
     sides = reference - counted.min(axis=0) if len(counted) else np.ones_like(reference)
     with np.errstate(over="ignore"):  # such a point lies outside the cube, and counts for nothing
         return (F - reference) / sides, sides
 
 
-def _in_units(volumes: Array, sides: Array) -> Array:
+def _in_units(volumes: Array, half_sides: Array) -> Array:
     """Volumes in the cube times the product of its sides; inf or 0 only if no float holds that."""
-    mantissas, exponents = np.frexp(sides)
+    mantissas, exponents = np.frexp(half_sides)
     with np.errstate(over="ignore", under="ignore"):
-        return np.ldexp(volumes * mantissas.prod(), exponents.sum())
+        return np.ldexp(volumes * mantissas.prod(), (exponents + 1).sum())
 
 
 def _front(points: Array) -> Array:

@@ -1,9 +1,13 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import saea
+from saea.results import diagnostics
+from saea.results.advice import budget_advice
 from tests.report.studies import bracket, of, sphere
 
 T = np.linspace(0, 1, 21)
@@ -93,3 +97,15 @@ def test_the_region_of_interest_is_kept_to():
 def test_bad_requests_name_the_cause(arguments, message):
     with pytest.raises(saea.SaeaError, match=message):
         of(CONVEX).pick(**arguments)
+
+
+@pytest.mark.parametrize("F", [CONVEX, -CONCAVE, 2 * CONVEX - 1, 1 - 2 * T[:, None]])
+def test_objectives_may_fill_the_range_of_floats(F):
+    def answers(scale):
+        records = [replace(one, origin="local") for one in of(F * scale).records]
+        result = saea.Result(of(F, constraints=["f1 <= 1.75e308"]).problem, records)
+        assert np.isfinite(list(result.reference.values())).all() and result.hypervolume() > 0
+        assert diagnostics.constraints(result)[0]["Runs that break it"] == 0
+        return result.pick()["id"], result.pick({"f1": 1})["id"], budget_advice(result).verdict
+
+    assert answers(1.7e308) == answers(1)
