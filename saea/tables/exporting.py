@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from saea.errors import InputError
 from saea.problem.problem import Problem
 from saea.problem.variables import Choice
-from saea.record import RESERVED, Cause, Evaluation
+from saea.record import RESERVED, Cause, Evaluation, Status
 from saea.results.columns import Columns
 from saea.tables.cells import Text, is_empty
 from saea.tables.merging import plan
@@ -68,13 +69,13 @@ def _loss(
     table = sheet.table
     if not sheet.layout.own:
         return "saea did not write it"
-    runs = {run.id: run for run in evaluations}
+    runs = {run.id: _before_penalty(run) for run in evaluations}
     read = len(sheet.rows)
     drop_outdated(sheet, runs, retired)
     sheet.link(runs)
     excluded = {row for row in sheet.rows if row.run and row.run.cause == Cause.EXCLUDED}
     sheet.rows = [row for row in sheet.rows if not (row.origin and row in excluded)]
-    planned = plan(sheet, evaluations)
+    planned = plan(sheet, runs.values())
     updated = any(run != runs[run.id] for run in planned.pairs.values())
     if planned.new or planned.conflicts or updated or sheet.provisional:
         return "it holds entries that the study lacks (`saea tell` or `saea import` adds them)"
@@ -86,6 +87,12 @@ def _loss(
     if table.has_more or beside or annotated or read < len(table.rows):
         return "it holds more than the study's table: remarks, formulas or sheets"
     return None
+
+
+def _before_penalty(run: Evaluation) -> Evaluation:
+    if run.cause is not Cause.PENALTY:
+        return run
+    return replace(run, status=Status.OK, cause=None, reason="")
 
 
 def _says_more(row: SheetRow, run: Evaluation) -> bool:

@@ -25,7 +25,8 @@ def drop_outdated(
             row.status, row.reason = None, ""
         for old in by_id[row.id] + by_design[coarse(sheet.problem, row.design)]:
             now = runs.get(old.id)
-            if _repeats(sheet, row, old) and not (now and _repeats(sheet, row, now)):
+            repeated = _repeats(sheet, row, old) and not (now and _repeats(sheet, row, now))
+            if repeated or _shows_excluded(sheet, row, old):
                 sheet.outdated[row] = old
     if sheet.outdated:
         sheet.rows = [row for row in sheet.rows if row not in sheet.outdated]
@@ -53,10 +54,22 @@ def _repeats(sheet: Sheet, row: SheetRow, run: Evaluation) -> bool:
     if not given and fold(told.reason) != fold(run.reason):
         return False  # only its reason tells one crash from the next
     values = {name: x for name, x in row.outputs.items() if name in given or is_number(x)}
+    if not _is_at(sheet, row, run):
+        return False
+    if row.id == run.id and row.origin:  # a spreadsheet may have rounded what saea wrote
+        return not changed_cells({row: (values, run.outputs)}, {})
+    return all(same(x, run.outputs.get(name, x)) for name, x in values.items())
+
+
+def _shows_excluded(sheet: Sheet, row: SheetRow, old: Evaluation) -> bool:
+    """Whether an export shows `old` as excluded, which may have been undone without a trace."""
+    excluded = bool(row.origin) and row.reason.partition(": ")[0] == "excluded"
+    empty = not stated(sheet, row.outputs)
+    return excluded and empty and row.id == old.id and _is_at(sheet, row, old)
+
+
+def _is_at(sheet: Sheet, row: SheetRow, run: Evaluation) -> bool:
+    """Whether the row has the run's design. Beside the run's id, it may be rounded."""
     if row.id != run.id:
-        same_place = same_design(row.design, run.design)
-    else:  # a spreadsheet may have rounded what saea wrote: the design and, in an export, the rest
-        same_place = not changed_cells({row: (row.design, run.design)}, sheet.problem.variables)
-        if row.origin:
-            return same_place and not changed_cells({row: (values, run.outputs)}, {})
-    return same_place and all(same(x, run.outputs.get(name, x)) for name, x in values.items())
+        return same_design(row.design, run.design)
+    return not changed_cells({row: (row.design, run.design)}, sheet.problem.variables)

@@ -28,6 +28,8 @@ _SUMMARY = re.compile(r"(totals?|sum|mean|average|avg|median|std|stdev|std dev)[
 _MEASURED = re.compile(r"(?!1/|1$)[-+.]?\d")  # a value, perhaps with a unit; not a unit alone
 _WORST_FIRST = (Status.FAILED, Status.PENDING, Status.OK)
 _SHOWN_FAULTS = 5
+# The reasons that an export gives for penalties. Only their own study knows the listed ones.
+_GUESSED, _LISTED = "which looks like a penalty;", "which is listed under penalties"
 _ROUGH = 0.05  # how far a formula's value moves when its parts are rounded to two digits
 
 
@@ -120,6 +122,7 @@ class Sheet:
         retyped = changed_cells(results, {})
         for row, run in tied.items():
             row.run, row.design = run, run.design
+            _lift_penalty(row, _LISTED)
             if row.origin:
                 shared = row.outputs.keys() & run.outputs.keys()
                 row.outputs |= {n: run.outputs[n] for n in shared if n not in retyped.get(row, ())}
@@ -193,6 +196,7 @@ class Sheet:
             exported_ok = bool(row.origin) and row.status == Status.OK
             row.was_run = exported_ok or row.status == Status.FAILED
         self._check_words(cells)
+        _lift_penalty(row, _GUESSED)
         return row
 
     def _find_columns(self, row: SheetRow) -> None:
@@ -265,6 +269,12 @@ class Sheet:
                 row.outputs[name] = self._read.text(cell)
             else:
                 raise
+
+
+def _lift_penalty(row: SheetRow, words: str) -> None:
+    """Take an exported penalty as the result that it was, for the study to judge afresh."""
+    if row.origin and row.status == Status.FAILED and words in row.reason:
+        row.status, row.reason = None, ""
 
 
 def _is_assumed(title: str, name: str) -> bool:

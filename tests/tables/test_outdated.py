@@ -128,3 +128,42 @@ def test_a_gap_filled_in_an_export_that_still_says_failed_is_filled_once(study, 
     assert [study.add(path).updated, study.add(path).known] == [1, 1]
     assert [(one.status, one.outputs) for one in study.evaluations] == [("ok", RIGHT)]
     study.result().export(path)
+
+
+@pytest.mark.parametrize("read", [saea.Study.add, saea.Study.tell_table])
+def test_an_export_of_an_exclusion_that_was_undone_does_not_undo_the_retry(study, path, read):
+    excluded(study)
+    study.result().export(path)
+    study.exclude(1, undo=True)
+    for step in (lambda: None, lambda: study.retry(1), study.ask, lambda: study.tell(1, RIGHT)):
+        step()
+        before = study.evaluations
+        assert (read(study, path).known, study.evaluations) == (1, before)
+    study.result().export(path)
+
+
+PENALISED = [{"x": i / 10, "f": f, "g": 0.5} for i, f in enumerate([1.5, 2.5, 3.5, 1e30])]
+
+
+@pytest.mark.parametrize("penalties", [None, [1e30]])
+def test_an_old_export_does_not_bring_back_a_penalty_that_was_lifted(tmp_path, path, penalties):
+    with saea.Study(PROBLEM, tmp_path / "s.db", penalties=penalties) as study:
+        study.add(PENALISED)
+        study.result().export(path)
+        assert study.add(path).known == 4
+        assert study.evaluations[3].cause == "penalty"
+        study.result().export(path)  # an untouched export may be replaced
+    with saea.Study(PROBLEM, tmp_path / "s.db", penalties=[]) as study:
+        assert study.add(path).known == 4
+        assert [one.status for one in study.evaluations] == ["ok"] * 4
+
+
+def test_another_study_judges_a_guessed_penalty_afresh_and_keeps_a_listed_one_failed(path):
+    def cause(exporting, importing):
+        first, second = (saea.Study(PROBLEM, penalties=one) for one in (exporting, importing))
+        first.add(PENALISED)
+        first.result().export(path, force=True)
+        second.add(path)
+        return second.evaluations[3].cause
+
+    assert [cause(None, None), cause(None, []), cause([1e30], [])] == ["penalty", None, "error"]
