@@ -49,6 +49,8 @@ class Analysis:
     name: str = ""
     interrupted: bool = False
     retired: Sequence[Evaluation] = ()  # results that were retried or corrected since
+    sources: Mapping[str, Sequence[Evaluation]] = field(default_factory=dict)  # to learn from
+    verified: Mapping[int, Sequence[Evaluation]] = field(default_factory=dict)  # as built, by id
 
     def __post_init__(self) -> None:
         self.records, self.refits = tuple(self.records), tuple(self.refits)
