@@ -53,11 +53,16 @@ def ask(
     with open_study(study) as opened:
         asked = {one.id for one in opened.ask_table(output, n, pending=pending, force=force)}
         earlier = [trial.id for trial in opened.pending if trial.id not in asked]
+        curves = opened.problem.curves
     if asked:
         typer.echo(
             f"Wrote {count(len(asked), 'design')} to {output}. Fill in the results, or write "
             f"'failed' under status, then: saea tell {study} {output}"
         )
+    if asked and curves:
+        from saea.tables.values import HOW_TO_GIVE_A_CURVE
+
+        typer.echo(f"Write a curve ({listing(curves)}) {HOW_TO_GIVE_A_CURVE}.")
     if pending and not asked:
         typer.echo("No design is waiting for results.")
     elif not pending and len(asked) < n:

@@ -6,6 +6,7 @@ import json
 import re
 import unicodedata
 from decimal import Decimal
+from pathlib import Path
 from typing import Any
 
 from saea.curves import MOST_VALUES, Curve, compact
@@ -17,10 +18,14 @@ from saea.problem.variables import Binary, Choice
 from saea.tables.cells import Text, is_blank, is_empty
 from saea.tables.columns import fold
 from saea.tables.layout import Layout
+from saea.tables.measurements import read_measurements
 from saea.tables.read import Table
 from saea.text import listing
 
 _DECIMALS = {None: None, ".": ".", "point": ".", ",": ",", "comma": ","}
+_TABLE_FILES = (".csv", ".tsv", ".txt", ".dat", ".xlsx")
+_NUMBER_ALONE = "Write the number alone, in the study's units"
+HOW_TO_GIVE_A_CURVE = "as [1.5, 2, 2.5], or name a table file that has it as a column"
 
 
 class CellReader:
@@ -58,7 +63,7 @@ class CellReader:
         text = str(cell) if isinstance(cell, Text) else str(cell).strip()
         return text if self.layout.own else unicodedata.normalize("NFC", text).replace("\xa0", " ")
 
-    def number(self, name: str, cell: Any, column: int) -> Any:
+    def number(self, name: str, cell: Any, column: int, remedy: str = _NUMBER_ALONE) -> Any:
         value = cell
         if isinstance(cell, str):
             try:
@@ -69,7 +74,6 @@ class CellReader:
             return value
         if isinstance(value, Decimal):
             return float(value)
-        remedy = "Write the number alone, in the study's units"
         if isinstance(cell, datetime.date | datetime.time | datetime.timedelta):
             remedy = "The spreadsheet took it for a date or time: format the cell as a number"
         elif str(cell).startswith("="):
@@ -77,17 +81,16 @@ class CellReader:
         raise InputError(f"{name} is {str(cell)!r:.60}, not a number. {remedy}")
 
     def curve(self, name: str, cell: Any, column: int) -> Any:
-        """A list such as [1.5, 2, 2.5]. What a formula takes whole may also be one number."""
+        """A list such as [1.5, 2, 2.5], or a table file with a column of this name.
+
+        What a formula takes whole may also be one number.
+        """
         if isinstance(cell, str) and cell.lstrip().startswith("["):
-            try:
-                cell = json.loads(cell)
-            except (ValueError, RecursionError):
-                raise InputError(
-                    f"{name} is {cell!r:.40}, which is no whole list such as [1.5, 2, 2.5]. Use "
-                    "commas and decimal points. A spreadsheet cuts a cell at 32,767 characters"
-                ) from None
+            cell = _list_in(name, cell.strip())
+        elif isinstance(cell, str) and cell.strip().lower().endswith(_TABLE_FILES):
+            cell = _column_in(Path(self.table.name).parent / cell.strip(), name)
         if not isinstance(cell, list | tuple | Curve):
-            return self.number(name, cell, column)
+            return self.number(name, cell, column, f"Write a curve {HOW_TO_GIVE_A_CURVE}")
         if (values := as_array(cell)) is None:
             raise InputError(f"{name} is {cell!r:.60}, not numbers in rows of one length")
         if values.size > MOST_VALUES:
@@ -164,6 +167,30 @@ class CellReader:
             if number is not None and not (keep_zeros and re.match(r"0\d|\d+[dD]\d", text)):
                 return number
         return TRUTHS.get(text.lower(), text)
+
+
+def _list_in(name: str, text: str) -> Any:
+    """A list as JSON has it, or a flat one as people and NumPy write it: [.5, 1] or [0.5 1. ]."""
+    with contextlib.suppress(ValueError, RecursionError):
+        return json.loads(text)
+    separator = next((mark for mark in ",;" if mark in text), None)
+    if text.endswith("]"):
+        with contextlib.suppress(ValueError):
+            return [float(word) for word in text[1:-1].split(separator)]
+    raise InputError(
+        f"{name} is {text!r:.40}, which is no whole list such as [1.5, 2, 2.5]. Use commas and "
+        "decimal points. A spreadsheet cuts a cell at 32,767 characters: name a table file instead"
+    )
+
+
+def _column_in(path: Path, name: str) -> list[float]:
+    try:
+        columns = read_measurements(path, [name])
+    except InputError as error:
+        raise InputError(str(error).rstrip(".")) from None
+    if isinstance(columns[name], InputError):
+        raise columns[name]
+    return list(columns[name])
 
 
 def _no_value(name: str, cell: Any, hint: str = "") -> InputError:

@@ -86,3 +86,32 @@ def test_initial_results_may_hold_curves(curve):
     initial = [{"x": 0.5, "v": curve}]
     result = saea.minimize(lambda d: {"v": [5, 6]}, PEAK, budget=1, method="nsga2", initial=initial)
     assert result.F.tolist() == [[4]]
+
+
+@pytest.mark.parametrize("cell", ["[.5, 2.5, 1.]", "[0.5 2.5\n 1. ]", "[0.5; 2.5; 1]", "run 1.csv"])
+def test_a_curve_may_be_typed_loosely_or_lie_in_a_file_beside_the_sheet(tmp_path, cell):
+    study = saea.Study(PEAK)
+    (tmp_path / "run 1.csv").write_text("Scope 4\nTime (s);V (mV)\n0;0,5\n1;2,5\n2;1\n")
+    pd.DataFrame([{"x": 0.5, "v": cell}]).to_csv(tmp_path / "a.csv", index=False)
+    study.add(tmp_path / "a.csv")
+    assert study.evaluations[0].outputs == {"v": [0.5, 2.5, 1]}
+    assert_adds_nothing(study, tmp_path / "a.csv")
+
+
+@pytest.mark.parametrize(
+    ("cell", "message"),
+    [
+        ("1 2.5 3", r"Write a curve as \[1.5"),
+        ("[0. 1. ... 3.]", "no whole list"),
+        ("[1,5; 2,5]", "no whole list"),
+        ("lost.csv", "position 0: Cannot read lost.csv"),
+        ("other.csv", r"no header that names the study's columns \(v\)"),
+        ("gap.csv", "gap.csv, line 3: v is 'over'"),
+    ],
+)
+def test_a_curve_that_cannot_be_read_says_how_to_give_one(tmp_path, monkeypatch, cell, message):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "other.csv").write_text("t,u\n0,1\n")
+    (tmp_path / "gap.csv").write_text("t,v\n0,1\n1,over\n2,1\n")
+    with pytest.raises(saea.InputError, match=message):
+        saea.Study(PEAK).add([{"x": 0.5, "v": cell}])
