@@ -20,6 +20,8 @@ class Job(NamedTuple):
     design: Design  # all that the simulator gets: `problem.inputs(...)`
     may_start: bool = True  # else it is only collected, if it had been started
     label: str = ""  # its case and fidelity, for the folder's name: "fast-coarse"
+    case: str = ""
+    fidelity: str = ""
 
 
 Finished = list[tuple[Job, Outcome]]

@@ -34,9 +34,17 @@ def open_backend(
     return OnExecutor(simulator, workers, runs, executor)
 
 
-def run_once(simulator: Simulator, design: Design, runs: Path | None = None) -> Outcome:
-    """Evaluate one design outside any study."""
-    backend, job = open_backend(simulator, runs=runs), Job(os.urandom(8).hex(), 0, design)
+def run_once(
+    simulator: Simulator,
+    design: Design,
+    runs: Path | None = None,
+    case: str = "",
+    fidelity: str = "",
+) -> Outcome:
+    """Make one run outside any study, through all its steps. `design` is all of its inputs."""
+    label = "-".join(filter(None, (case, fidelity)))
+    job = Job(os.urandom(8).hex(), 0, design, True, label, case, fidelity)
+    backend = open_backend(simulator, runs=runs)
     try:
         backend.submit(job)
         [(_, outcome)] = backend.wait()
