@@ -23,6 +23,7 @@ class Status(StrEnum):
     OK = "ok"
     FAILED = "failed"
     STOPPED = "stopped"  # it broke a limit after an early step, so it lacks the later outputs
+    SKIPPED = "skipped"  # it was queued when its design failed. Evaluations leave it out.
     PARTIAL = "partial"  # of a trial: its runs are good, but it lacks a case or the last fidelity
 
 
@@ -42,6 +43,7 @@ class Cause(StrEnum):
     MACHINE = "machine"  # a lost worker or a full disk: worth another try
     SETUP = "setup"  # no design can work until the user mends something
     EXCLUDED = "excluded"  # the user retracted the result
+    ABANDONED = "abandoned"  # another tool pruned or cancelled it, which says nothing of the design
 
 
 class Origin(StrEnum):
@@ -74,11 +76,18 @@ class Failure(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Trial:
-    """A design to evaluate. `origin` says why it was chosen."""
+    """A design to evaluate. `origin` says why it was chosen.
+
+    One from `Study.ask` is a single run: it names its `case` and `fidelity`, and its `design` holds
+    all the values that the simulator needs.
+    """
 
     id: int
     design: Design
     origin: str = ""
+    copy_of: int = 0  # the trial whose yield it measures, as one that is built within tolerances
+    case: str = ""
+    fidelity: str = ""
 
 
 class RunKey(NamedTuple):
@@ -108,6 +117,7 @@ class Run(NamedTuple):
     job: str = ""  # the name by which a backend finds the attempt again
     function_values: dict[str, float] = {}  # noqa: RUF012  (of constraints that are functions)
     units: dict[str, str] = {}  # noqa: RUF012  (of outputs read from text; "" for a bare number)
+    number: int = 0  # its place among the study's runs; 0 where the trials' ids give the order
 
     @property
     def key(self) -> RunKey:
@@ -141,6 +151,8 @@ class Evaluation:
     runs: tuple["Evaluation", ...] = ()
     case: str = ""  # of such a run
     fidelity: str = ""
+    cost: float = 1  # against the budget; of a trial, that of all its runs
+    number: int = 0  # as of a `Run`; of a trial, that of its latest
 
 
 class Reading(NamedTuple):
@@ -186,6 +198,7 @@ class Fingerprint:
     files: dict[str, Path] = field(default_factory=dict)  # where those files are
     defaults: dict[str, str] = field(default_factory=dict)  # of the placeholders that have one
     reader: Reader | None = None  # of a command
+    unused: frozenset[str] = frozenset()  # the problem's input names that it surely never reads
 
 
 @dataclass(frozen=True)

@@ -209,7 +209,7 @@ class Coordinator:
         history, policy, results, checked = self._history, self._policy, [], False
         for job, outcome in finished:
             run, started = self._running.pop(job.name)
-            run = history.judged(run._replace(**outcome._asdict()))
+            run = history.judged(outcome.onto(run))
             self._timing.paid(run.seconds)
             if run.cause and self.signal:  # the signal may have reached the simulator too
                 continue

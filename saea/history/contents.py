@@ -5,7 +5,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from saea.record import Proposal, ReadingRules, Refit, Run, RunKey, Trial
+from saea.record import Evaluation, Proposal, ReadingRules, Refit, Run, RunKey, Trial
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,10 @@ class Setup:
     reading: ReadingRules = field(default_factory=ReadingRules)  # by which the runs were read
     retired_before_change: int = 0  # how many retired runs had another simulator or other variables
     removed: dict[str, Any] = field(default_factory=dict)  # the one value of each former variable
+    written_off: float = 0  # the cost of the runs of cases and fidelities that were removed
+    set_aside: list[str] = field(default_factory=list)  # the sources that were its own results
+    # By trial, the values that a later `when` has made inactive.
+    inactive: dict[str, dict[str, Any]] = field(default_factory=dict)
     log: list[list[str]] = field(default_factory=list)  # the time and the words of each change
 
 
@@ -37,6 +41,7 @@ class Progress:
     ends: float | None = None  # when it expects to be done, in seconds since 1970
     feasible: int = 0
     front: int = 0
+    spent_budget: int = 0  # a budget of which too little is left for another design
 
 
 @dataclass(frozen=True)
@@ -69,6 +74,8 @@ class Retirement(StrEnum):
     READ_AGAIN = "read again"  # by a new pattern, say
     WITHDRAWN = "withdrawn"
     SET_ASIDE = "set aside"
+    REMOVED = "removed"  # with its case or fidelity
+    RESUMED = "stopped by a former limit"
     CHECK = "repeated as a check"
 
 
@@ -91,6 +98,7 @@ class Contents:
     runs: dict[int, list[Run]] = field(default_factory=dict)  # those that count, by trial
     retired: list[Retired] = field(default_factory=list)
     refits: list[Refit] = field(default_factory=list)
+    sources: dict[str, list[Evaluation]] = field(default_factory=dict)  # replaced, never changed
 
 
 def runs_folder(path: Path) -> Path:

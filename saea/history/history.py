@@ -372,7 +372,7 @@ class History(Contents):
 
     def _without_trials(self) -> Contents:
         parts = self.setup, self.progress, self.search, self.streak
-        return Contents(*parts, retired=[*self.retired], refits=[*self.refits])
+        return Contents(*parts, {}, {}, [*self.retired], [*self.refits], self.sources)
 
     def _mark_saved(self) -> None:
         self._changed: set[int] = set()

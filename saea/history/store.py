@@ -11,7 +11,7 @@ import sqlite3
 from array import array
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -29,7 +29,7 @@ from saea.history.contents import (
     Setup,
     Streak,
 )
-from saea.record import Cause, ReadingRules, Refit, Run, RunKey, Status, Trial
+from saea.record import Cause, Evaluation, ReadingRules, Refit, Run, RunKey, Status, Trial
 
 FORMAT = 2
 _APPLICATION_ID = int.from_bytes(b"saea")
@@ -39,7 +39,7 @@ _PARTS = ("setup", "progress", "search", "streak")  # of the contents, each a ro
 _RUN = ", ".join(f"[{name}]" for name in Run._fields)
 _JSON = ("design", "outputs", "function_values", "units")  # the columns that hold dicts
 _TYPES: dict[str, set[type]] = {  # of the other columns that do not hold text
-    **{name: {int} for name in ("id", "trial", "added")},
+    **{name: {int} for name in ("id", "trial", "added", "copy_of", "number")},
     **{name: {int, float} for name in ("seconds", "cost")},
     **{name: {str, type(None)} for name in ("cause", "excluded")},
 }
@@ -48,10 +48,11 @@ _SCHEMA = (
     f"PRAGMA application_id = {_APPLICATION_ID}",
     f"PRAGMA user_version = {FORMAT}",
     "CREATE TABLE IF NOT EXISTS meta (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
-    "CREATE TABLE trials (id INTEGER PRIMARY KEY, design, origin)",
+    "CREATE TABLE trials (id INTEGER PRIMARY KEY, design, origin, copy_of)",
     f'CREATE TABLE runs ({_RUN}, UNIQUE (trial, "case", fidelity))',
-    f"CREATE TABLE retired (design, origin, why, detail, {_RUN})",
+    f"CREATE TABLE retired (design, origin, copy_of, why, detail, {_RUN})",
     "CREATE TABLE refits (evaluations, response, error, passed)",
+    'CREATE TABLE sources (source, id, "case", design, outputs, status, cause)',
     "CREATE TABLE curves (hash TEXT PRIMARY KEY, doubles BLOB NOT NULL)",
 )
 
@@ -181,11 +182,25 @@ class Store:
         trials = self._rows("SELECT * FROM trials ORDER BY id")
         contents.trials = {row[0]: Trial(*row) for row in trials}
         runs = self._runs(f"SELECT {_RUN} FROM retired ORDER BY rowid")
-        rows = self._rows("SELECT design, origin, why, detail FROM retired ORDER BY rowid")
-        for run, (design, origin, why, detail) in zip(runs, rows, strict=True):
-            trial = Trial(run.trial, design, origin)
-            contents.retired.append(Retired(trial, run, Retirement(why), detail))
+        rows = self._rows("SELECT design, origin, copy_of, why, detail FROM retired ORDER BY rowid")
+        for run, (*trial, why, detail) in zip(runs, rows, strict=True):
+            contents.retired.append(Retired(Trial(run.trial, *trial), run, Retirement(why), detail))
+        contents.sources = self._read_sources()
         return contents
+
+    def _read_sources(self) -> dict[str, list[Evaluation]]:
+        """The rows of a design's cases come before its own."""
+        sources: dict[str, list[Evaluation]] = {}
+        runs: list[Evaluation] = []
+        rows = self._rows("SELECT * FROM sources ORDER BY rowid")
+        for label, id, case, design, outputs, status, cause in rows:
+            one = Evaluation(id, design, outputs, status, cause=cause, case=case)
+            if case:
+                runs.append(one)
+            else:
+                sources.setdefault(label, []).append(replace(one, runs=tuple(runs)))
+                runs.clear()
+        return sources
 
     def _meta(self, key: str) -> Any:
         found = self._db.execute("SELECT value FROM meta WHERE key = ?", [key]).fetchone()
@@ -245,11 +260,15 @@ class Store:
         for table, column in (("trials", "id"), ("runs", "trial")):
             self._db.executemany(f"DELETE FROM {table} WHERE {column} = ?", zip(trials))
         kept = [contents.trials[id] for id in sorted(trials) if id in contents.trials]
-        self._insert("trials", [(one.id, one.design, one.origin) for one in kept])
+        self._insert("trials", [(one.id, one.design, one.origin, one.copy_of) for one in kept])
         self._insert("runs", [self._cells(run) for one in kept for run in contents.runs[one.id]])
 
         for trial, run, why, detail in contents.retired[len(saved.retired) if saved else 0 :]:
-            self._insert("retired", [(trial.design, trial.origin, why, detail, *self._cells(run))])
+            row = trial.design, trial.origin, trial.copy_of, why, detail, *self._cells(run)
+            self._insert("retired", [row])
+
+        if saved is None or contents.sources is not saved.sources:
+            self._write_sources(contents.sources)
 
         same = (
             saved.refits if saved and contents.refits[: len(saved.refits)] == saved.refits else []
@@ -257,6 +276,15 @@ class Store:
         self._db.execute("DELETE FROM refits WHERE rowid > ?", [len(same)])
         new = contents.refits[len(same) :]
         self._insert("refits", [(x.evaluations, x.response, x.error, x.passed) for x in new])
+
+    def _write_sources(self, sources: dict[str, list[Evaluation]]) -> None:
+        self._db.execute("DELETE FROM sources")
+        for label, evaluations in sources.items():
+            rows = [row for one in evaluations for row in (*one.runs, one)]
+            self._insert(
+                "sources",
+                [(label, x.id, x.case, x.design, x.outputs, x.status, x.cause) for x in rows],
+            )
 
     def _cells(self, run: Run) -> Run:
         """A folder beside the study is stored relative to it, so that they can move together."""

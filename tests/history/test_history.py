@@ -58,6 +58,7 @@ RUNS = st.builds(
     cost=st.sampled_from([0, 0.25, 1]),
     excluded=st.sampled_from([None, "", "wrong mesh"]),
     function_values=st.just({}),
+    number=st.integers(0, 99),
     units=st.sampled_from([{}, {"a": "\u00b5m", "b": ""}]),
 )
 STEPS = st.tuples(st.sampled_from(["put", "put", "requeue", "drop", "commit"]), RUNS)
