@@ -118,6 +118,7 @@ class Run(NamedTuple):
     function_values: dict[str, float] = {}  # noqa: RUF012  (of constraints that are functions)
     units: dict[str, str] = {}  # noqa: RUF012  (of outputs read from text; "" for a bare number)
     number: int = 0  # its place among the study's runs; 0 where the trials' ids give the order
+    settled: dict[str, bool] = {}  # noqa: RUF012  (whether an early step gave an output's last value)
 
     @property
     def key(self) -> RunKey:
@@ -199,6 +200,7 @@ class Fingerprint:
     defaults: dict[str, str] = field(default_factory=dict)  # of the placeholders that have one
     reader: Reader | None = None  # of a command
     unused: frozenset[str] = frozenset()  # the problem's input names that it surely never reads
+    uses_names: bool = False  # whether it is given the name of a run's case or fidelity
 
 
 @dataclass(frozen=True)

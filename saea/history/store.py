@@ -37,7 +37,7 @@ _WRITER_WAIT = 1.0  # seconds between two tries at a commit that a reader holds 
 
 _PARTS = ("setup", "progress", "search", "streak")  # of the contents, each a row of `meta`
 _RUN = ", ".join(f"[{name}]" for name in Run._fields)
-_JSON = ("design", "outputs", "function_values", "units")  # the columns that hold dicts
+_JSON = ("design", "outputs", "function_values", "units", "settled")  # the columns that hold dicts
 _TYPES: dict[str, set[type]] = {  # of the other columns that do not hold text
     **{name: {int} for name in ("id", "trial", "added", "copy_of", "number")},
     **{name: {int, float} for name in ("seconds", "cost")},

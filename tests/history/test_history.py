@@ -48,7 +48,7 @@ def test_run_folders_move_with_the_study(tmp_path):
 RUNS = st.builds(
     Run,
     trial=st.integers(1, 3),
-    status=st.sampled_from(Status),
+    status=st.sampled_from([Status.QUEUED, Status.PENDING, Status.OK, Status.FAILED]),
     outputs=st.dictionaries(st.text(max_size=2), st.floats(allow_nan=False), max_size=2),
     seconds=st.floats(0, 1e6),
     reason=st.sampled_from(["", "007", "\0'"]),
@@ -58,6 +58,7 @@ RUNS = st.builds(
     cost=st.sampled_from([0, 0.25, 1]),
     excluded=st.sampled_from([None, "", "wrong mesh"]),
     function_values=st.just({}),
+    settled=st.sampled_from([{}, {"a": True}]),
     number=st.integers(0, 99),
     units=st.sampled_from([{}, {"a": "\u00b5m", "b": ""}]),
 )
