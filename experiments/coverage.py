@@ -24,7 +24,7 @@ from experiments.suite.tables import output
 from problems.benchmarks.catalogue import GROUP_OF, GROUPS, load
 from saea.benchmark.cache import RunCache
 from saea.record import Evaluation, Status
-from saea.search import prediction
+from saea.search import intervals
 from saea.search.prediction import Predictor
 
 BUDGETS = (50, 150)
@@ -149,7 +149,7 @@ def main(argv: list[str] | None = None) -> None:
         measured = stored(run, RunCache(args.out, CODE))
         predictor = predictor_of(run, measured)
         rows += scores(run, measured, predictor)
-        with patch.object(prediction, "widening", lambda gp: 1.0):
+        with patch.object(intervals, "widening", lambda model: [1.0]):
             unwidened += scores(run, measured, predictor)
     output(table(pd.DataFrame(rows), pd.DataFrame(unwidened)), args.publish)
 

@@ -87,8 +87,8 @@ class Acquisition:
         self._sign = np.where(side == 0, 1.0, -1.0)[:, None]
         self._scales = spread(archive.Y)[:, None]
         edges = sides / self._scales
-        for j, gp in zip(surrogates.data.modelled, surrogates.gps, strict=True):
-            edges[j] = gp.transform.forward(sides[j])
+        for j, model in zip(surrogates.data.modelled, surrogates.models, strict=False):
+            edges[j] = model.transform.forward(sides[j])
         self._edges = edges[self._limited, side][:, None]
         recent = np.flatnonzero(archive.finished)[-RECENT:]
         excess = self._sign.T * (archive.Y[recent][:, self._limited] - sides[self._limited, side])
@@ -106,19 +106,19 @@ class Acquisition:
         return other
 
     def posterior(self, X: Array) -> Posterior:
-        surrogates, stack = self.surrogates, self.surrogates.stack
+        surrogates = self.surrogates
         mean, variance = surrogates.mean_and_variance(X)
         Y = surrogates.responses_at(X, mean).T
         Y[np.isnan(Y)] = LARGEST  # a computed response that has no value
         z = ratio(Y, 0, self._scales)
         std, z_std = np.zeros((2, *Y.shape))  # a computed response has no error
-        if stack:
+        if surrogates.models:
             at, count = surrogates.data.modelled, len(surrogates.gps)
-            noisy_std = np.sqrt(variance + stack.noise)
+            noisy_std = np.sqrt(variance + surrogates.noise)
             if self._inflation is not None:
                 distance = nearest(self.archive.space.features(X), self._known)[1]
                 variance[:count] += self._inflation[:, None] * np.minimum(distance / REMOTE, 1) ** 2
-            optimistic = stack.transform.inverse(mean - self._exploration * np.sqrt(variance))
+            optimistic = surrogates.transform.inverse(mean - self._exploration * np.sqrt(variance))
             std[at] = Y[at] - optimistic[:count]
             z[at], z_std[at] = mean[:count], noisy_std[:count]
         excess, limit_std = self._sign * (z[self._limited] - self._edges), z_std[self._limited]

@@ -22,6 +22,7 @@ from saea.problem.problem import Problem
 from saea.problem.quantities import Quantity
 from saea.problem.variables import Array, Indices, Mask
 from saea.record import Cause, Evaluation, Status
+from saea.search.decomposition import Readings, stages_of, variables_in
 from saea.search.offsets import Offsets, stand_in
 from saea.surrogate.gates import MIN_DESIGNS
 from saea.surrogate.transform import LARGEST, ratio
@@ -32,7 +33,7 @@ _FLAGS = ("good", "complete", "finished", "crashed", "pending", "allowed", "form
 # A run that failed for one of these causes ended well, so its other outputs may be believed.
 _PARTIAL = (Cause.MISSING, Cause.INVALID)
 # These say nothing about the design, not even that the simulator fails there.
-_UNINFORMATIVE = (Cause.EXCLUDED, Cause.MACHINE, Cause.SETUP)
+_UNINFORMATIVE = (Cause.EXCLUDED, Cause.ABANDONED, Cause.MACHINE, Cause.SETUP)
 _WILD = 2.0  # ranges of the good runs' values; a failed run's value further from them has diverged
 
 
@@ -48,6 +49,9 @@ class Responses:
                 self.names.append(limit.quantity.text)
                 self.quantities.append(limit.quantity)
         self.simulated = np.array([one.simulated for one in self.quantities])
+        formulas = dict(enumerate(map(stages_of, self.quantities)))
+        self.stages = {j: stages for j, stages in formulas.items() if stages}
+        self.mix_in_variables = any(map(variables_in, self.stages.values()))
         self.signs = np.ones(len(self.names))
         self.signs[: self.m] = [one.sign for one in problem.objectives.values()]
         self.lower, self.upper = np.full(len(self.names), -np.inf), np.full(len(self.names), np.inf)
@@ -83,6 +87,7 @@ class Archive:
         self.problem, self.space, self.domain = problem, problem.space, problem.domain
         self.responses = Responses(problem)
         self.evaluations: list[Evaluation] = []
+        self.readings = Readings()
         self._keys: dict[bytes, int] = {}  # each design's first row
         # Room for more rows than there are; the public arrays are views of the used part.
         self._room = {name: np.empty(0, dtype=bool) for name in _FLAGS}

@@ -4,8 +4,10 @@ import numpy as np
 
 from saea.problem.variables import Indices
 from saea.search.archive import Archive
+from saea.search.composing import PartFitter, compose
 from saea.search.state import ModelState
-from saea.search.surrogates import Surrogates, TrainingSet
+from saea.search.surrogates import Surrogates
+from saea.search.training import TrainingSet, training_rows
 from saea.surrogate import crash
 from saea.surrogate.gates import MIN_DESIGNS, validation_error
 from saea.surrogate.gp import GaussianProcess
@@ -17,9 +19,6 @@ EXACT = 1e-9  # a model with a smaller leave-one-out error needs no more tuning
 RETUNE = 4000  # a tuning on n designs lasts for n^2 / RETUNE more: late ones change little
 MAX_GROWTH = 0.15  # but for no more than this share of n
 RESTART = 1.5  # growth after which a tuning starts afresh, transform and all
-_LATEST = 0.1  # share of a limited training set kept for the latest designs, lest they repeat
-_BEST = 0.5  # and for the best
-_GOLDEN = 0.6180339887498949  # its multiples, modulo 1, spread evenly
 
 
 def fit_to_archive(archive: Archive, ranked: Indices, state: ModelState) -> Surrogates | None:
@@ -30,18 +29,10 @@ def fit_to_archive(archive: Archive, ranked: Indices, state: ModelState) -> Surr
     due = tuning_is_due(archive, state)
     if due:
         retune(data, training_rows(archive, ranked, MAX_TUNED), state)
-    return fit(data, state, fit_crashes(data, state, due))
-
-
-def training_rows(archive: Archive, ranked: Indices, most: int) -> Indices:
-    """Every finished row or, of too many, the latest, the best and an even draw of the rest."""
-    rows = np.flatnonzero(archive.finished)
-    if len(rows) <= most:
-        return rows
-    drawn = rows[np.argsort(archive.ids[rows] * _GOLDEN % 1)]
-    wanted = np.concatenate([rows[-int(_LATEST * most) :], ranked[: int(_BEST * most)], drawn])
-    firsts = np.sort(np.unique(wanted, return_index=True)[1])
-    return np.sort(wanted[firsts[:most]])
+    direct = fit(data, state, fit_crashes(data, state, due))
+    if not archive.responses.stages:
+        return direct
+    return compose(direct, PartFitter(data, ranked, state, due))
 
 
 def outdated(archive: Archive, state: ModelState) -> bool:
@@ -60,7 +51,7 @@ def retune(data: TrainingSet, rows: Indices, state: ModelState) -> None:
     """Tune the hyperparameters in `state` on `rows`, which are some of the training set's."""
     archive = data.archive
     if outdated(archive, state):
-        state.hyperparameters, state.crash, state.restarted_at = [], None, 0
+        state.hyperparameters, state.parts, state.crash, state.restarted_at = [], [], None, 0
     state.tuned_at, state.offsets = int(archive.finished.sum()), archive.offsets.width
     state.tuned_on = archive.ids[rows[archive.complete[rows]]].tolist()
     afresh = not state.restarted_at <= state.tuned_at < RESTART * state.restarted_at

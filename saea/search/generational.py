@@ -16,7 +16,8 @@ from saea.search import fitting, sampling
 from saea.search.archive import Archive
 from saea.search.settings import Settings
 from saea.search.state import GenerationState
-from saea.search.surrogates import Surrogates, TrainingSet
+from saea.search.surrogates import Surrogates
+from saea.search.training import TrainingSet
 from saea.surrogate.gates import MIN_DESIGNS, Gates, nearest, validation_error
 
 _MAX_ARCHIVE = 1000  # the latest evaluations that a refit uses; a fit costs their cube

@@ -19,7 +19,7 @@ from saea.search.settings import Settings, check_method
 from saea.search.state import dump, load
 
 COUNTS = ("predictions", "distance_refusals", "validation_refusals")
-_STATE_VERSION = 2  # raise it when a field of a state changes its meaning
+_STATE_VERSION = 3  # raise it when a field of a state changes its meaning
 
 
 @cache

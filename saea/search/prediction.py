@@ -1,7 +1,7 @@
 """The models of a finished or running study, for people: predictions and how far to trust them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,33 +11,19 @@ from saea.problem.problem import Problem
 from saea.problem.variables import Array, Mask
 from saea.record import Design, Evaluation
 from saea.search.archive import Archive
+from saea.search.composing import PartFitter
 from saea.search.fitting import fit_to_archive
+from saea.search.intervals import interval, predict_outputs
 from saea.search.offsets import stand_in
 from saea.search.optimiser import one_thread
 from saea.search.settings import Settings
 from saea.search.state import ModelState
 from saea.search.surrogates import NOISY
+from saea.search.training import Points
 from saea.surrogate.gates import MIN_DESIGNS
-from saea.surrogate.gp import GaussianProcess
 
-_Z_95 = 1.96
-_OVERFIT = 7.0  # doubles the error bars at 50 designs; experiments/coverage.py measures the result
 _BEYOND = 0.1  # box widths: how far outside the bounds and all runs a design is still predicted
 _SHUFFLED = 200  # designs on which a variable's influence is measured
-
-
-def widening(gp: GaussianProcess) -> float:
-    """The factor by which a model's real errors exceed its error bars:
-
-        (1 + overfit / sqrt(n)) max(1, rms of (leave-one-out error / its error bar))
-
-    The mean is over the designs that the model knows least, as a new design will be one of those.
-    Even these errors flatter it, because its hyperparameters have seen all n designs: hence the
-    first factor.
-    """
-    errors, variances = gp.remote_errors()
-    surprise = np.sqrt(np.mean(errors**2 / variances))
-    return float((1 + _OVERFIT / np.sqrt(len(gp.z))) * max(surprise, 1))
 
 
 @dataclass(frozen=True)
@@ -60,8 +46,9 @@ class Predictor:
         self._archive = archive = Archive(problem)
         self._gates = (settings or Settings()).gates("saea")
         archive.update(evaluations)
+        self._ranked, self._state = archive.ranked()[0], ModelState()
         with one_thread():
-            surrogates = fit_to_archive(archive, archive.ranked()[0], ModelState())
+            surrogates = fit_to_archive(archive, self._ranked, self._state)
         if surrogates is None:
             raise InputError(
                 f"models need a variable that is not fixed and {MIN_DESIGNS} successful "
@@ -71,44 +58,45 @@ class Predictor:
         self.responses, self.errors = archive.responses.names, surrogates.errors
 
     def predict(self, designs: Sequence[Design]) -> Prediction:
-        archive, surrogates, space = self._archive, self._surrogates, self._archive.space
-        X = space.encode([stand_in(archive.problem, design) for design in designs])
-        offsets = archive.offsets(designs)
-        U = surrogates.data.unclipped(X, offsets)
-        for design, u in zip(designs, U, strict=True):
-            if not (archive.offsets.express(design) and (np.abs(u - 0.5) <= 0.5 + _BEYOND).all()):
-                raise InputError(f"cannot predict a design where {archive.problem.allows(design)}")
+        surrogates, (X, offsets, points) = self._surrogates, self._place(designs)
         with one_thread():
-            mean, bar = self._interval(U)
-        frame = RunFrame(designs, [{}] * len(designs))
-        Y = np.array([surrogates.responses_at(X, z, frame) for z in (mean, mean - bar, mean + bar)])
-        middle, *ends = Y * archive.responses.signs
+            mean, bar = interval(surrogates.at, points, surrogates.models)
+        levels = mean, mean - bar, mean + bar
+        Y = np.array([surrogates.responses_at(X, z, points.frame) for z in levels])
+        middle, *ends = Y * self._archive.responses.signs
         near = surrogates.data.near(X, self._gates, offsets)
         low, high = np.sort(ends, axis=0)
         return Prediction(middle, low, high, near, self._gates.valid(self.errors))
 
-    def _interval(self, U: Array) -> tuple[Array, Array]:
-        """The middle of each model's interval for z, and half its width."""
-        surrogates, edge = self._surrogates, np.clip(U, 0, 1)
-        mean, variance = surrogates.at_inputs(edge)
-        bar = np.zeros_like(mean)
-        for i, gp in enumerate(surrogates.gps):
-            bar[i] = _Z_95 * np.sqrt(widening(gp) ** 2 * variance[i] + gp.cov.noise)
-        # The models end at their box. Beyond it, go on as they come up to it, give or take as much.
-        outside = (edge != U).any(axis=1)
-        step = mean[:, outside] - surrogates.at_inputs((2 * edge - U)[outside])[0]
-        mean[:, outside] += step
-        bar[:, outside] += np.abs(step)
-        return mean, bar
+    def _place(self, designs: Sequence[Design]) -> tuple[Array, Array, Points]:
+        """X, the offsets, and points that may lie a little outside the models' box."""
+        archive, data = self._archive, self._surrogates.data
+        X = archive.space.encode([stand_in(archive.problem, design) for design in designs])
+        offsets = archive.offsets(designs)
+        U = data.unclipped(X, offsets)
+        for design, u in zip(designs, U, strict=True):
+            if not (archive.offsets.express(design) and (np.abs(u - 0.5) <= 0.5 + _BEYOND).all()):
+                raise InputError(f"cannot predict a design where {archive.problem.allows(design)}")
+        frame = RunFrame(designs, [{}] * len(designs))
+        return X, offsets, replace(data.points(X, offsets), U=U, frame=frame)
+
+    def outputs(self, designs: Sequence[Design]) -> dict[str, tuple[Array, Array, Array]]:
+        """The outputs behind the formulas: each one's mean, low and high, with a row per design.
+
+        A curve has the length that it usually has in the runs.
+        """
+        points = self._place(designs)[2]
+        fitter = PartFitter(self._surrogates.data, self._ranked, self._state, due=False)
+        with one_thread():
+            return predict_outputs(fitter, points)
 
     def held_out(self) -> dict[str, tuple[Array, Array]]:
         """For each modelled response, the true values and what the other evaluations predict."""
-        data, signs = self._surrogates.data, self._archive.responses.signs
-        pairs = {}
-        for j, gp in zip(data.modelled, self._surrogates.gps, strict=True):
-            predicted = gp.transform.inverse(gp.leave_one_out()[0])
-            pairs[self.responses[j]] = signs[j] * gp.y, signs[j] * predicted
-        return pairs
+        surrogates, signs = self._surrogates, self._archive.responses.signs
+        return {
+            self.responses[j]: (signs[j] * model.y, signs[j] * model.held_out())
+            for j, model in zip(surrogates.data.modelled, surrogates.models, strict=False)
+        }
 
     def influence(self) -> dict[str, dict[str, float]]:
         """For each modelled response, each variable's share of its variation over the designs.
@@ -137,8 +125,8 @@ class Predictor:
         with one_thread():
             z = surrogates.mean(X)
         deviation = np.zeros_like(z)
-        for i, gp in enumerate(surrogates.gps):
-            if gp.cov.noise > NOISY:
-                deviation[i] = np.sqrt(gp.cov.noise)
+        for i, model in enumerate(surrogates.models):
+            if model.noise > NOISY:
+                deviation[i] = np.sqrt(model.noise)
         low, middle, high = (surrogates.responses_at(X, z + k * deviation) for k in (-1, 0, 1))
         return middle * self._archive.responses.signs, (high - low) / 2

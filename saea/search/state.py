@@ -10,6 +10,7 @@ import numpy as np
 
 from saea.problem.variables import Array, Indices, Mask
 from saea.record import Origin
+from saea.surrogate.elements import CurveHyperparameters
 from saea.surrogate.tuning import Hyperparameters
 
 
@@ -19,6 +20,7 @@ class ModelState:
 
     hyperparameters: list[Hyperparameters] = field(default_factory=list)
     errors: list[float] = field(default_factory=list)  # leave-one-out, of the last fit
+    parts: list[tuple[str, Hyperparameters]] = field(default_factory=list)  # of formulas, by key
     tuned_at: int = 0  # how many evaluations were finished then
     restarted_at: int = 0  # the same, for the last tuning that started afresh
     tuned_on: list[int] = field(default_factory=list)  # the ids of the full results that it saw
@@ -53,7 +55,7 @@ class GenerationState:
     models: ModelState = field(default_factory=ModelState)
 
 
-_PARTS = Hyperparameters, ModelState, AssistedState, GenerationState
+_PARTS = Hyperparameters, CurveHyperparameters, ModelState, AssistedState, GenerationState
 _CLASSES = {part.__name__: part for part in _PARTS}  # all that loading can ever build
 
 

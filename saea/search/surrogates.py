@@ -1,130 +1,128 @@
 """Fitted models of an archive's responses. They never change: a refit gives new ones."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from saea.problem.frame import Frame
-from saea.problem.variables import Array, Indices, Mask
+from saea.problem.variables import Array, Mask
 from saea.record import Refit
-from saea.search.archive import Archive
-from saea.surrogate.gates import MIN_DESIGNS, Gates
+from saea.search.composed import ComposedModel, PartModel
+from saea.search.training import Points, TrainingSet
+from saea.surrogate.gates import Gates
 from saea.surrogate.gp import GaussianProcess, GPStack
+from saea.surrogate.transform import Transform
 
 NOISY = 2e-3  # of the variance; less is the fit's own slack, and the measurements are left alone
 MAX_FANTASIES = 100  # pending designs that shrink the error bars; each joins the fits
-
-
-class TrainingSet:
-    """Some `rows` of the archive. Their inputs U lie in a unit box, which holds the bounds and
-    also the earlier results outside them.
-
-    Wherever a method takes `offsets`, None stands for those of the designs that can be run now.
-    """
-
-    def __init__(self, archive: Archive, rows: Indices) -> None:
-        self.archive, self.rows = archive, rows
-        self.modelled: list[int] = np.flatnonzero(archive.responses.simulated).tolist()
-        self.offsets = archive.offsets
-        features = self._features(archive.X[rows], archive.offsets_of(rows))
-        self._corner = features.min(axis=0, initial=0)
-        self._width = features.max(axis=0, initial=1) - self._corner
-        self._complete = features[archive.complete[rows]]
-        self.U, self.Y = (features - self._corner) / self._width, archive.Y[rows]
-        self.known = ~np.isnan(self.Y.T)  # for each response, which rows gave it
-
-    @property
-    def enough(self) -> bool:
-        """Whether models can be fitted."""
-        sizes = [len(self.rows), *self.known[self.modelled].sum(axis=1)]
-        return bool(self.archive.space.d and min(sizes) >= MIN_DESIGNS)
-
-    def inputs(self, X: Array, offsets: Array | None = None) -> Array:
-        """U, held within the box."""
-        return np.minimum(np.maximum(self.unclipped(X, offsets), 0), 1)
-
-    def unclipped(self, X: Array, offsets: Array | None = None) -> Array:
-        return (self._features(X, offsets) - self._corner) / self._width
-
-    def _features(self, X: Array, offsets: Array | None) -> Array:
-        features = self.archive.space.features(X)
-        if not self.offsets.width:
-            return features
-        if offsets is None:
-            offsets = np.tile(self.offsets.current, (len(X), 1))
-        return np.hstack([features, offsets])
-
-    def near(self, X: Array, gates: Gates, offsets: Array | None = None) -> Mask:
-        """The distance gate, against the rows that gave every response."""
-        d = self.archive.space.d + self.offsets.variables
-        return gates.near(self._features(X, offsets), self._complete, d)
+Model = GaussianProcess | ComposedModel
 
 
 @dataclass(frozen=True)
 class Surrogates:
-    """A Gaussian process for each simulated response. Other responses are computed.
+    """A direct model of each simulated response, and for some a composed one that takes its place.
+    Other responses are computed.
 
-    Values of z have a row for each of `gps`, and a last one for `crash` if there is one.
+    Values of z have a row for each of `models`.
     """
 
     data: TrainingSet
     gps: tuple[GaussianProcess, ...]  # for data.modelled
     crash: GaussianProcess | None
     errors: Array  # each response's validation error
+    composed: Mapping[int, ComposedModel] = field(default_factory=dict)  # by response
 
     @cached_property
-    def stack(self) -> GPStack | None:
-        gps = (*self.gps, self.crash) if self.crash else self.gps
-        return GPStack(gps) if gps else None
+    def models(self) -> list[Model]:
+        """The model in use for each of data.modelled, and last `crash` if there is one."""
+        pairs = zip(self.data.modelled, self.gps, strict=True)
+        models = [self.composed.get(j, gp) for j, gp in pairs]
+        return [*models, self.crash] if self.crash else models
+
+    @cached_property
+    def transform(self) -> Transform:
+        """Between the rows of z and of y."""
+        return Transform(*np.array([one.transform for one in self.models]).T[..., None])
+
+    @cached_property
+    def noise(self) -> Array:
+        """A column, with a variance for each row of z."""
+        return np.array([[one.noise] for one in self.models])
+
+    @cached_property
+    def _parts(self) -> dict[str, PartModel]:
+        return {key: part for one in self.composed.values() for key, part in one.parts.items()}
+
+    @cached_property
+    def _direct(self) -> tuple[list[int], GPStack | None]:
+        """The rows of z that have no composed model, and their stack."""
+        gps = {i: one for i, one in enumerate(self.models) if isinstance(one, GaussianProcess)}
+        return list(gps), GPStack(list(gps.values())) if gps else None
 
     def kriging_believer(self, X: Array) -> tuple["Surrogates", Array]:
         """New models that take pending designs X to come out as predicted, and those predictions:
         the *fantasies* (Ginsbourger et al., 2010)."""
         if not len(X):
             return self, self.data.Y[:0]
-        Y, U = self.predict(X), self.data.inputs(X[-MAX_FANTASIES:])
-        values = Y[-MAX_FANTASIES:, self.data.modelled].T
-        gps = tuple(gp.conditioned_on(U, y) for gp, y in zip(self.gps, values, strict=True))
-        return replace(self, gps=gps), Y
+        Y, U = self.predict(X), self.data.points(X[-MAX_FANTASIES:]).U
+        parts = {key: part.believing(U) for key, part in self._parts.items()}
+        composed = {j: one.with_parts(parts) for j, one in self.composed.items()}
+        gps = tuple(
+            gp if j in composed else gp.conditioned_on(U, Y[-MAX_FANTASIES:, j])
+            for j, gp in zip(self.data.modelled, self.gps, strict=True)
+        )
+        return replace(self, gps=gps, composed=composed), Y
 
     def predict(self, X: Array) -> Array:
         """Y."""
         return self.responses_at(X, self.mean(X))
 
     def mean(self, X: Array, offsets: Array | None = None) -> Array:
-        return self.at_inputs(self.data.inputs(X, offsets), with_variance=False)[0]
+        return self.at(self.data.points(X, offsets), with_variance=False)[0]
 
     def mean_and_variance(self, X: Array) -> Array:
-        return self.at_inputs(self.data.inputs(X))
+        return self.at(self.data.points(X))
 
-    def at_inputs(self, U: Array, with_variance: bool = True) -> Array:
+    def at(self, points: Points, with_variance: bool = True) -> Array:
         """The mean of z and, if asked for, its variance without noise."""
-        if not self.stack:
-            return np.empty((2, 0, len(U)))
-        return self.stack.predict(U, with_variance)
+        out = np.empty((2, len(self.models), len(points.U)))
+        rows, stack = self._direct
+        if stack:
+            out[:, rows] = stack.predict(points.U, with_variance)
+        moments = {k: x.gp.alone.predict(points.U, with_variance) for k, x in self._parts.items()}
+        for j, model in self.composed.items():
+            row = self.data.modelled.index(j)
+            out[:, row] = model.predict(moments, points.frame, with_variance)
+        return out
 
     def responses_at(self, X: Array, z: Array, frame: Frame | None = None) -> Array:
         """Y, from the models' values `z` at X. `frame` has the designs, if X only comes near."""
         archive, modelled = self.data.archive, self.data.modelled
         Y = np.empty((len(X), len(archive.responses.names)))
-        if self.stack:
-            Y[:, modelled] = self.stack.transform.inverse(z)[: len(modelled)].T
+        if self.models:
+            Y[:, modelled] = self.transform.inverse(z)[: len(modelled)].T
         if len(modelled) < Y.shape[1]:
             computed = ~archive.responses.simulated
             Y[:, computed] = archive.responses.of(frame or archive.domain.frame(X), computed)
         return Y
 
+    def fitted_to(self, j: int) -> Mask:
+        """The rows of the training set that the model of response j has seen."""
+        return self.composed[j].known if j in self.composed else self.data.known[j]
+
     def remote_errors(self) -> Array:
         """Each model's mean squared leave-one-out error, in z, on the designs it knows least."""
-        return np.array([np.mean(gp.remote_errors()[0] ** 2) for gp in self.gps])
+        models = self.models[: len(self.gps)]
+        return np.array([np.mean(one.remote_errors()[0] ** 2) for one in models])
 
     def smoothed(self) -> Array:
         """The archive's Y with the noise taken out, as far as the models see any."""
         data, Y = self.data, self.data.archive.Y.copy()
-        for j, gp in zip(data.modelled, self.gps, strict=True):
-            if gp.cov.noise > NOISY:
-                Y[data.rows[data.known[j]], j] = gp.smoothed()
+        for j, model in zip(data.modelled, self.models, strict=False):
+            if model.noise > NOISY:
+                Y[data.rows[self.fitted_to(j)], j] = model.smoothed()
         return Y
 
     def validations(self, gates: Gates) -> list[Refit]:

@@ -26,6 +26,15 @@ def validation_error(truth: Array, predicted: Array) -> float:
     return float(np.mean((truth - predicted) ** 2))
 
 
+def typical_error(truth: Array, predicted: Array, weights: Array) -> float:
+    """The weighted geometric mean of the errors, by which two models of one response are compared.
+
+    Neither a wild design nor the scale of either model can sway it.
+    """
+    errors = np.abs(truth - predicted) + 1e-12 * np.abs(truth) + 1e-300
+    return float(np.exp(np.average(np.log(errors), weights=weights)))
+
+
 @dataclass
 class Gates:
     """The two thresholds, and a tally of what the gates have done."""

@@ -6,10 +6,13 @@ With K = k(U, U) + noise I = L L' and alpha = K^-1 z, the posterior of z at u ha
     variance  k(u, u) - |L^-1 k(U, u)|^2         (eq. 2.26)
 
 The mean is an RBF model with a polynomial tail. A model's `transform` leads from z back to y.
+
+A curve's y, z and alpha have a row for each element. All rows share K, and so the variance.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -20,7 +23,8 @@ from saea.surrogate.transform import Transform
 from saea.surrogate.tuning import Hyperparameters, inverse_factor
 
 _BLOCK = 30_000  # kernel values computed at once; more fall out of the processor's cache
-_REMOTE = 10  # designs; about as many as a start has, which lie far from all later ones
+_ROUNDING = 1e-14  # of the prior variance; a smaller variance is lost in the subtraction
+REMOTE_DESIGNS = 10  # about as many as a start has, which lie far from all later ones
 
 
 @dataclass(frozen=True)
@@ -43,26 +47,41 @@ class GaussianProcess:
         cov = Covariance.of(hyperparameters.theta)
         basis, transform = Basis.of(U, cov), hyperparameters.transform(y)
         if noise is None:
-            z = transform.forward(y) if np.ptp(y) else np.zeros(len(y))
+            z = transform.forward(y) if np.ptp(y) else np.zeros(y.shape)
             factor = inverse_factor(basis.gram, cov.noise)
         else:
             z, factor = y, inverse_factor(basis.gram, cov.noise + noise)
-        return cls(U, y, hyperparameters, cov, basis, transform, z, factor, (factor @ z) @ factor)
+        alpha = (factor @ z.T).T @ factor
+        return cls(U, y, hyperparameters, cov, basis, transform, z, factor, alpha)
 
     def conditioned_on(self, U: Array, y: Array) -> "GaussianProcess":
         """A new model with the same hyperparameters, which has also seen `y` at `U`."""
-        return self.fit(np.vstack([self.U, U]), np.append(self.y, y), self.hyperparameters)
+        return self.fit(np.vstack([self.U, U]), np.hstack([self.y, y]), self.hyperparameters)
+
+    @property
+    def noise(self) -> float:
+        """The variance of a measurement's error, in z."""
+        return self.cov.noise
+
+    @cached_property
+    def alone(self) -> "GPStack":
+        """It predicts with this model by itself."""
+        return GPStack([self])
 
     def leave_one_out(self) -> tuple[Array, Array]:
         """From the others: mean z_i - alpha_i v_i, variance v_i = 1 / (K^-1)_ii (eq. 5.12)."""
         variance = 1 / np.vecdot(self.factor.T, self.factor.T)
         return self.z - self.alpha * variance, variance
 
+    def held_out(self) -> Array:
+        """What the other designs predict of each, as values of y."""
+        return self.transform.inverse(self.leave_one_out()[0])
+
     def remote_errors(self) -> tuple[Array, Array]:
         """The leave-one-out errors in z, and their variances, where the model knows least."""
         mean, variance = self.leave_one_out()
-        remote = np.argsort(variance)[-_REMOTE:]
-        return (self.z - mean)[remote], variance[remote]
+        remote = np.argsort(variance)[-REMOTE_DESIGNS:]
+        return (self.z - mean)[..., remote], variance[remote]
 
     def smoothed(self) -> Array:
         """The posterior mean at the model's own designs, as values of y."""
@@ -72,7 +91,7 @@ class GaussianProcess:
 class GPStack:
     """Several models, stacked so that a prediction by all costs few NumPy calls.
 
-    Results have a row per model. Models with fewer designs are padded with zeros.
+    Models with fewer designs are padded with zeros. A curve's model is stacked with no other.
     """
 
     def __init__(self, models: Sequence[GaussianProcess]) -> None:
@@ -81,40 +100,41 @@ class GPStack:
         self._scales = np.array([one.inverse_scales for one in covs])[:, None]
         self._tail = np.array([one.tail.ravel() for one in covs])[:, :, None]
         self._radial = np.array([one.radial for one in covs])[:, None]
-        self.noise = np.array([one.noise for one in covs])[:, None]
-        self._floor = 1e-14 * (1 + self._radial + self._tail.sum(axis=1))
-        rows = np.array([one.transform for one in models])  # a transform is a tuple of numbers
-        self.transform = Transform(*rows.T[..., None])
-        r, n, d = len(models), max(len(one.z) for one in models), self._warps.shape[2]
+        self._floor = _ROUNDING * (1 + self._radial + self._tail.sum(axis=1))
+        r, n, d = len(models), max(len(one.U) for one in models), self._warps.shape[2]
+        elements = len(np.atleast_2d(models[0].z))
         self._centres, self._factor = np.zeros((r, d + 2, n)), np.zeros((r, n, n))
-        self._terms, self._alpha = np.zeros((r, self._tail.shape[1], n)), np.zeros((r, n, 1))
+        self._terms, self._alpha = np.zeros((r, self._tail.shape[1], n)), np.zeros((r, n, elements))
         for j, one in enumerate(models):
-            size = len(one.z)
+            size = len(one.U)
             self._centres[j, :, :size] = kernel.right(one.basis.Z)
             self._factor[j, :size, :size] = one.factor.T * one.cov.radial
             self._terms[j, :, :size] = one.basis.terms.T * (self._tail[j] / one.cov.radial)
-            self._alpha[j, :size, 0] = one.alpha * one.cov.radial
+            self._alpha[j, :size] = np.atleast_2d(one.alpha).T * one.cov.radial
         self._weights = self._terms @ self._alpha
         self._level = self._alpha.sum(axis=1) / self._radial
 
-    def predict(self, U: Array, with_variance: bool = True) -> Array:
-        """The mean of z and, if asked for, its variance without noise: (2, models, len(U))."""
-        r, n, _ = self._alpha.shape
-        out = np.zeros((2, r, len(U)))
+    def predict(self, U: Array, with_variance: bool = True) -> tuple[Array, Array]:
+        """The mean of z, with a row per model or element, and its variance, with a row per model.
+
+        The variance has no noise in it. U is (designs, d), or else (models, designs, d).
+        """
+        (r, n, elements), count = self._alpha.shape, U.shape[-2]
+        mean, variance = np.zeros((r, elements, count)), np.zeros((r, count))
         rows = max(_BLOCK // n, 64)
-        models = max(_BLOCK // (n * max(min(rows, len(U)), 1)), 1)
-        for i in range(0, len(U), rows):
+        models = max(_BLOCK // (n * max(min(rows, count), 1)), 1)
+        for i in range(0, count, rows):
             for j in range(0, r, models):
-                at = slice(j, j + models)
-                W = kernel.warp(U[i : i + rows], self._warps[at])
+                at, some = slice(j, j + models), slice(i, i + rows)
+                W = kernel.warp(U[some] if U.ndim == 2 else U[at, some], self._warps[at])
                 terms = kernel.flat(kernel.chebyshev(W))
                 K = kernel.matern(kernel.left((W - 0.5) * self._scales[at]) @ self._centres[at])[0]
-                mean = K @ self._alpha[at] + terms @ self._weights[at]
-                out[0, at, i : i + rows] = mean[..., 0] + self._level[at]
+                departure = K @ self._alpha[at] + terms @ self._weights[at]
+                mean[at, :, some] = departure.mT + self._level[at, :, None]
                 if with_variance:  # K becomes k(u, U) / radial, and V is L^-1 k(U, u)
                     K += terms @ self._terms[at]
                     K += 1 / self._radial[at, None]
                     V = K @ self._factor[at]
                     prior = ((terms * terms) @ self._tail[at])[..., 0] + (1 + self._radial[at])
-                    out[1, at, i : i + rows] = np.maximum(prior - np.vecdot(V, V), self._floor[at])
-        return out
+                    variance[at, some] = np.maximum(prior - np.vecdot(V, V), self._floor[at])
+        return mean.reshape(r * elements, count), variance

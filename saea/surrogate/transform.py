@@ -11,6 +11,7 @@ import numpy as np
 from saea.problem.variables import Array
 
 _LINEAR_UNIT = 8  # interquartile ranges: within this, asinh is nearly straight
+_UNBENT = 1e12  # interquartile ranges: within this, asinh is straight to the last digit
 _REACH = 1.5  # e-folds beyond the values seen; further out, an exponential would run away
 _HUGE = 1e150  # squares of larger values overflow
 LARGEST = 1e303  # larger responses count as this, which leaves room for their sums and units
@@ -34,6 +35,23 @@ class Transform(NamedTuple):
         deviation = bent.std() if np.ptp(bent) else 1e-12 * max(abs(bent[0]), 1e-100)
         reach = bent.min(initial=0) - _REACH, bent.max(initial=0) + _REACH
         return cls(*np.array([anchor, unit, bent.mean(), deviation, *reach]))
+
+    @classmethod
+    def by_row(cls, y: Array, unit: Array) -> "Transform":
+        """For each row of `y`, with its anchor at zero."""
+        bent = np.arcsinh(y / unit)
+        low, high = bent.min(axis=1, keepdims=True), bent.max(axis=1, keepdims=True)
+        deviation = np.maximum(bent.std(axis=1, keepdims=True), 1e-12 * np.abs(high) + 1e-100)
+        mean = bent.mean(axis=1, keepdims=True)
+        return cls(np.zeros_like(unit), unit, mean, deviation, low - _REACH, high + _REACH)
+
+    @classmethod
+    def linear(cls, y: Array) -> "Transform":
+        """z is y less its median, in interquartile ranges."""
+        middle, unit = linear_start(y)
+        quartiles = unit / _LINEAR_UNIT
+        unit = min(float(quartiles) * _UNBENT, LARGEST)
+        return cls(*np.array([middle, unit, 0, quartiles / unit, 0, 0]))
 
     def forward(self, y: Array) -> Array:
         return (np.arcsinh(ratio(y, self.anchor, self.unit)) - self.mean) / self.deviation

@@ -8,7 +8,8 @@ The first two terms are minus the log marginal likelihood (Rasmussen and William
 the gradient is eq. 5.9). The third is the transform's Jacobian, and the last the prior of theta.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -89,12 +90,10 @@ class MarginalLikelihood:
             alpha = inverse @ self.y
             value = 0.5 * float(self.y @ alpha)
         inverse -= alpha[:, None] * alpha
-        self._kernel_gradient(theta, cov, basis, inverse, gradient)
-        centre, width = kernel.prior(self.U.shape[1])[:2]
-        departure = (theta - centre) / width
-        root = np.sqrt(1 + departure * departure)  # the prior has exponential tails
-        value += root.sum() - np.log(factor.diagonal()).sum()
-        return value, gradient + departure / (root * width)
+        kernel_gradient(self.U, theta, cov, basis, inverse, gradient)
+        prior, prior_gradient = prior_loss(theta, self.U.shape[1])
+        value += prior - np.log(factor.diagonal()).sum()
+        return value, gradient + prior_gradient
 
     def _transformed(self, theta: Array, inverse: Array, gradient: Array) -> tuple[float, Array]:
         """The terms that depend on the transform, its Jacobian among them; and alpha."""
@@ -112,28 +111,37 @@ class MarginalLikelihood:
         value = 0.5 * misfit + self.distinct @ np.log(root) + counted * np.log(deviation / bend)
         return value, alpha
 
-    def _kernel_gradient(
-        self, theta: Array, cov: Covariance, basis: Basis, G: Array, gradient: Array
-    ) -> None:
-        """Fill in d/d(theta) = tr(G dK) / 2, where G = K^-1 - alpha alpha'."""
-        (k, n, d), Z = basis.T.shape, basis.Z
-        scale, warp, relevance, roughness = gradient[kernel.SHARED :].reshape(kernel.OWN, d)
-        pulls = G * basis.slope
-        by_Z = (pulls @ Z - pulls.sum(axis=1)[:, None] * Z) * (cov.radial / 3)
-        by_T = (G @ basis.terms).reshape(n, k, d).transpose(1, 0, 2) * cov.tail[:, None]
-        by_tail = 0.5 * np.einsum("knd,knd->kd", by_T, basis.T)
-        lowered = (_derivative(k) @ by_T.reshape(k, -1)).reshape(k, n, d)
-        by_W = by_Z * cov.inverse_scales + lowered[0]
-        by_W += np.einsum("knd,knd->nd", lowered[1:], basis.T[:-1])
-        grown = np.exp(cov.warps) * self.U
-        scale[:] = -np.vecdot(by_Z.T, Z.T)
-        warp[:] = np.vecdot(by_W.T, (grown / (1 + grown - self.U) - basis.W).T) / cov.warps
-        relevance[:], roughness[:] = by_tail.sum(axis=0), by_tail[2:].sum(axis=0)
-        gradient[kernel.SCALE], gradient[kernel.WARP] = scale.sum(), warp.sum()
-        gradient[kernel.RADIAL] = 0.5 * cov.radial * np.vdot(G, basis.radial)
-        gradient[kernel.LINEAR], gradient[kernel.SQUARE] = by_tail[:2].sum(axis=1)
-        gradient[kernel.HIGHER] = roughness.sum()
-        gradient[kernel.NOISE] = 0.5 * np.exp(theta[kernel.NOISE]) * G.trace()
+
+def prior_loss(theta: Array, d: int) -> tuple[float, Array]:
+    """Minus the log prior of theta, which has exponential tails, and its gradient."""
+    centre, width = kernel.prior(d)[:2]
+    departure = (theta - centre) / width
+    root = np.sqrt(1 + departure * departure)
+    return root.sum(), departure / (root * width)
+
+
+def kernel_gradient(
+    U: Array, theta: Array, cov: Covariance, basis: Basis, G: Array, gradient: Array
+) -> None:
+    """Fill in d/d(theta) = tr(G dK) / 2, where G = K^-1 - alpha alpha'."""
+    (k, n, d), Z = basis.T.shape, basis.Z
+    scale, warp, relevance, roughness = gradient[kernel.SHARED :].reshape(kernel.OWN, d)
+    pulls = G * basis.slope
+    by_Z = (pulls @ Z - pulls.sum(axis=1)[:, None] * Z) * (cov.radial / 3)
+    by_T = (G @ basis.terms).reshape(n, k, d).transpose(1, 0, 2) * cov.tail[:, None]
+    by_tail = 0.5 * np.einsum("knd,knd->kd", by_T, basis.T)
+    lowered = (_derivative(k) @ by_T.reshape(k, -1)).reshape(k, n, d)
+    by_W = by_Z * cov.inverse_scales + lowered[0]
+    by_W += np.einsum("knd,knd->nd", lowered[1:], basis.T[:-1])
+    grown = np.exp(cov.warps) * U
+    scale[:] = -np.vecdot(by_Z.T, Z.T)
+    warp[:] = np.vecdot(by_W.T, (grown / (1 + grown - U) - basis.W).T) / cov.warps
+    relevance[:], roughness[:] = by_tail.sum(axis=0), by_tail[2:].sum(axis=0)
+    gradient[kernel.SCALE], gradient[kernel.WARP] = scale.sum(), warp.sum()
+    gradient[kernel.RADIAL] = 0.5 * cov.radial * np.vdot(G, basis.radial)
+    gradient[kernel.LINEAR], gradient[kernel.SQUARE] = by_tail[:2].sum(axis=1)
+    gradient[kernel.HIGHER] = roughness.sum()
+    gradient[kernel.NOISE] = 0.5 * np.exp(theta[kernel.NOISE]) * G.trace()
 
 
 @cache
@@ -142,12 +150,11 @@ def _derivative(k: int) -> Array:
     return 2 * np.polynomial.chebyshev.chebder(np.eye(k + 1))[:, 1:].astype(float)
 
 
-def improve(
-    U: Array, y: Array, start: Hyperparameters, steps: int, noise: Array | None = None
-) -> tuple[float, Hyperparameters]:
-    """Descend from `start`. Returns the value reached, lower being better, and the parameters."""
-    loss = MarginalLikelihood(U, y, start, noise)
-    _, width, lowest, highest = kernel.prior(U.shape[1])
+def descend(
+    loss: Callable[[Array], tuple[float, Array]], theta: Array, d: int, steps: int
+) -> tuple[float, Array]:
+    """Some steps of L-BFGS from `theta`. Returns the loss reached, and the theta there."""
+    _, width, lowest, highest = kernel.prior(d)
 
     def scaled(x: Array) -> tuple[float, Array]:
         theta = x * width
@@ -157,9 +164,17 @@ def improve(
         return value + beyond @ beyond, (np.where(beyond, 2 * beyond, gradient)) * width
 
     options = {"maxiter": steps, "maxfun": steps + 5, "ftol": 1e-6, "maxls": 6}
-    found = minimize(scaled, start.theta / width, jac=True, method="L-BFGS-B", options=options)
-    theta = np.clip(found.x * width, lowest, highest)
-    return found.fun + loss.offset, Hyperparameters(theta, start.anchor, start.unit, start.penalty)
+    found = minimize(scaled, theta / width, jac=True, method="L-BFGS-B", options=options)
+    return found.fun, np.clip(found.x * width, lowest, highest)
+
+
+def improve(
+    U: Array, y: Array, start: Hyperparameters, steps: int, noise: Array | None = None
+) -> tuple[float, Hyperparameters]:
+    """Descend from `start`. Returns the value reached, lower being better, and the parameters."""
+    loss = MarginalLikelihood(U, y, start, noise)
+    value, theta = descend(loss, start.theta, U.shape[1], steps)
+    return value + loss.offset, replace(start, theta=theta)
 
 
 def polynomial(U: Array, y: Array) -> Hyperparameters | None:

@@ -18,8 +18,7 @@ def fitted(U, y):
 
 
 def predicted(model, U):
-    models = GPStack([model])
-    return models.transform.inverse(models.predict(U)[0])[0]
+    return model.transform.inverse(model.alone.predict(U)[0])[0]
 
 
 def smooth(U):

@@ -1,0 +1,86 @@
+"""What one ask costs in a large study with curves, load cases or a coarse model.
+
+python -m experiments.structured_asks [--only curves-1000 ...] [--publish]
+"""
+
+import argparse
+import resource
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import saea
+from experiments.publish import publish
+
+ASKS = 9
+VARIABLES = {f"x{i}": saea.Real(0, 1) for i in range(10)}
+Setup = tuple[saea.Problem, Callable[[dict[str, Any]], dict[str, Any]], list[dict[str, Any]]]
+
+
+def designs(n: int) -> list[dict[str, float]]:
+    rows = np.random.default_rng(0).random((n, len(VARIABLES))).tolist()
+    return [dict(zip(VARIABLES, row, strict=True)) for row in rows]
+
+
+def curves(length: int) -> Setup:
+    """A sum of ten waves, whose misfit and peak are objectives and whose floor is limited."""
+    waves = np.sin(np.outer(np.arange(1, 11), np.linspace(0, 3, length)))
+
+    def simulate(design: dict[str, Any]) -> dict[str, Any]:
+        x = np.array([design[name] for name in VARIABLES])
+        return {"y": np.tanh(x * np.roll(x, 1) @ waves / 2)}
+
+    seen = simulate(dict.fromkeys(VARIABLES, 0.6))["y"]
+    objectives = {"rms(y - seen)": "min", "max(y)": "min"}
+    problem = saea.Problem(VARIABLES, objectives, ["min(y) >= -0.3"], data={"seen": seen})
+    return problem, simulate, designs(300)
+
+
+STUDIES = {
+    "curves-1000": ("300 runs, curves of 1,000 values", partial(curves, 1000)),
+    "curves-100000": ("300 runs, curves of 100,000 values", partial(curves, 100_000)),
+}
+
+
+def measure(name: str) -> dict[str, object]:
+    """CPU times of asks, after the stored runs have been told."""
+    words, make = STUDIES[name]
+    problem, simulate, stored = make()
+    times = []
+    with saea.Study(problem, seed=0) as study:
+        for start in range(0, len(stored), 20):
+            study.add([row | simulate(row) for row in stored[start : start + 20]])
+        for _ in range(1 + ASKS):
+            start = time.process_time()
+            [trial] = study.ask()
+            times.append(time.process_time() - start)
+            study.tell(trial, simulate(trial.design))
+    return {
+        "stored": words,
+        "first ask, s": f"{times[0]:.2f}",
+        "later asks, s": f"{np.median(times[1:]):.2f}",
+        "slowest later ask, s": f"{max(times[1:]):.2f}",
+        "peak memory, MB": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024,
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=STUDIES, default=list(STUDIES))
+    parser.add_argument("--publish", action="store_true", help="fill the benchmarks page's table")
+    args = parser.parse_args()
+    with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
+        table = pd.DataFrame(pool.map(measure, args.only))
+    if args.publish:
+        publish("benchmarks.md", "structured-asks", table)
+    else:
+        print(table.to_string(index=False))
+
+
+if __name__ == "__main__":
+    main()
