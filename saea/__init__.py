@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from saea.errors import SetupError as SetupError
     from saea.history.changes import StudyChanged as StudyChanged
     from saea.history.lock import StudyInUse as StudyInUse
-    from saea.problem.problem import Objective as Objective
+    from saea.problem.cases import Fidelity as Fidelity
+    from saea.problem.objective import Objective as Objective
     from saea.problem.problem import Problem as Problem
     from saea.problem.variables import Binary as Binary
     from saea.problem.variables import Choice as Choice
@@ -31,7 +32,8 @@ _HOMES = {
     "errors": ("InputError", "SaeaError", "SetupError"),
     "api.command": ("Command",),
     "api.problem": ("Problem",),
-    "problem.problem": ("Objective",),
+    "problem.cases": ("Fidelity",),
+    "problem.objective": ("Objective",),
     "problem.variables": ("Binary", "Choice", "Integer", "Real", "Sizes"),
     "search.settings": ("Settings",),
     "history.lock": ("StudyInUse",),

@@ -111,7 +111,8 @@ class Study:
         """`evaluations`, but with excluded results and penalties as they came in."""
         runs = self.history.runs
         return [
-            evaluate(one, [*map(_as_given, runs[one.id])]) for one in self.history.trials.values()
+            evaluate(self.problem, one, [*map(_as_given, runs[one.id])])
+            for one in self.history.trials.values()
         ]
 
     @property
@@ -363,10 +364,10 @@ def _replaced(history: History) -> list[Evaluation]:
         if why is Retirement.SET_ASIDE:
             shown.clear()  # whoever imports those again means to
         elif run.finished and why is not Retirement.CHECK:
-            shown.append(evaluate(trial, [run]))
+            shown.append(evaluate(history.problem, trial, [run]))
             if run.excluded is not None:
-                shown.append(evaluate(trial, [as_counted(run, False)]))
-            shown.append(evaluate(trial, [_as_given(run)]))
+                shown.append(evaluate(history.problem, trial, [as_counted(run, False)]))
+            shown.append(evaluate(history.problem, trial, [_as_given(run)]))
     return shown + [one for one in history.evaluations if one.cause is Cause.PENALTY]
 
 

@@ -88,7 +88,7 @@ class FailurePolicy:
 
     def enter_check(self, run: Run, started: float) -> None:
         """Leaves `check` set if it is to be tried again."""
-        if not run.cause and (reason := self._history.penalties.verdict(run.outputs)):
+        if not run.cause and (reason := self._history.penalties.verdict(run.outputs, run.case)):
             run = run._replace(status=Status.FAILED, cause=Cause.PENALTY, reason=reason)
         self._history.retire(run, Retirement.CHECK)
         self.check = None

@@ -5,6 +5,7 @@ import time
 from collections import ChainMap
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 
@@ -42,7 +43,6 @@ class History(Contents):
     frozen values: assign a new one.
     """
 
-    problem: Problem
     penalties: Penalties
 
     def __init__(self, contents: Contents, path: Path | None = None) -> None:
@@ -82,6 +82,11 @@ class History(Contents):
         format1.hand_over_last_result(path)
         return history
 
+    @cached_property
+    def problem(self) -> Problem:
+        """The stored one, until another is assigned."""
+        return Problem.from_dict(self.setup.problem)
+
     def use_stored_problem(self) -> None:
         self.problem = Problem.from_dict(self.setup.problem)
         constraints = self.setup.problem["constraints"]
@@ -99,7 +104,7 @@ class History(Contents):
     def _evaluate(self) -> None:
         for id in self._unevaluated:
             runs = [as_counted(run, self.lacks_functions) for run in self.runs[id]]
-            self._evaluations[id] = evaluate(self.trials[id], runs)
+            self._evaluations[id] = evaluate(self.problem, self.trials[id], runs)
         self._unevaluated.clear()
 
     @property
@@ -238,7 +243,7 @@ class History(Contents):
 
     def _apply_penalties(self, keys: Iterable[RunKey]) -> None:
         for run in [self.run(key) for key in dict.fromkeys(keys) if key.trial in self.trials]:
-            reason = self.penalties.verdict(run.outputs) if run.ended_well else None
+            reason = self.penalties.verdict(run.outputs, run.case) if run.ended_well else None
             if reason and run.reason != reason:
                 self.put(run._replace(status=Status.FAILED, cause=Cause.PENALTY, reason=reason))
             elif not reason and run.cause is Cause.PENALTY:

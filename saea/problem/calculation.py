@@ -16,6 +16,7 @@ from saea.problem.data import Datum
 from saea.problem.frame import Frame
 from saea.problem.interpolation import interpolate
 from saea.problem.syntax import (
+    EXISTS,
     FUNCTIONS,
     OPERATORS,
     indices_of,
@@ -104,6 +105,8 @@ class Calculation:
                 return batch.reduce_curves(name, self.value(argument), self._about(node))
             case ast.Call(ast.Name("interp"), [x, xp, fp]):
                 return interpolate(self.value(x), self.value(xp), self.value(fp), self._about(node))
+            case ast.Call(ast.Name(name), [ast.Name(variable)]) if name == EXISTS:
+                return np.array([x is not None for x in self._frame.values(variable)], dtype=float)
             case ast.Call(ast.Name(name), arguments):
                 return self._each(node, FUNCTIONS[name], *map(self.value, arguments))
             case ast.IfExp(test, body, orelse):

@@ -10,6 +10,7 @@ import numpy as np
 
 from saea.checks import finite
 from saea.errors import InputError
+from saea.problem.cases import Scope
 from saea.problem.frame import CandidateFrame
 from saea.problem.quantities import Expression, Quantity
 from saea.problem.shapes import check_shapes
@@ -28,6 +29,7 @@ class Limit:
     quantity: Quantity
     lower: float = -math.inf
     upper: float = 0.0
+    scope: Scope = Scope()  # noqa: RUF009  (it is frozen)
 
     def margin(self, values: Array) -> Array:
         """How far `values` lie outside; <= 0 where the limit holds, NaN where they are unknown."""

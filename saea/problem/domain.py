@@ -10,14 +10,13 @@ from saea.problem.calculation import EQUALITY_SLACK
 from saea.problem.constraints import Limit
 from saea.problem.frame import CandidateFrame
 from saea.problem.quantities import Expression
-from saea.problem.space import Space
+from saea.problem.space import MAX_GRID, Space
 from saea.problem.syntax import is_linear
 from saea.problem.variables import Array, Mask
 
 _WALKERS = 400
 _STEPS = 400  # with 400 walkers, blind luck alone finds a region of 0.005 % of the box
 _MIXING_STEPS = 30  # enough for copies of one walker to drift apart
-_MAX_GRID = 200_000  # a discrete space up to this size is searched in full
 
 
 class Domain:
@@ -128,7 +127,7 @@ class Domain:
 
     def everything(self) -> Array | None:
         """Every allowed design; None if there are too many to list."""
-        if self.space.size > _MAX_GRID:
+        if self.space.size > MAX_GRID:
             return None
         X = self.space.grid()
         violation = self.violation(X)

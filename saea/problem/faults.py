@@ -17,19 +17,19 @@ def explain(quantity: Quantity, value: float, design: Design, outputs: Mapping[s
     if isinstance(quantity, FunctionQuantity):
         return f"{plainly} ({quantity.error})" if quantity.error else plainly
     if quantity.alias in outputs and not quantity.plain:
-        return _unusable(quantity.alias, outputs[quantity.alias]) or plainly
+        return unusable(quantity.alias, outputs[quantity.alias]) or plainly
     for name in quantity.outputs:
         given = outputs[name]
         at_fault = quantity.plain or name in quantity.curves or type(given) in ARRAYS
-        if at_fault and (unusable := _unusable(name, given)):
-            return unusable
+        if at_fault and (why := unusable(name, given)):
+            return why
     if complaint := quantity.complaint(design, outputs):
         return complaint
     gaps = (_gaps(name, outputs[name]) for name in quantity.curves)
     return plainly + next(filter(None, gaps), "")
 
 
-def _unusable(name: str, given: Any) -> str | None:
+def unusable(name: str, given: Any) -> str | None:
     """What is wrong with an output that is neither a curve nor a finite number."""
     array = as_array(given)
     if array is None and not math.isfinite(number(given)):

@@ -104,4 +104,26 @@ class CandidateFrame:
         return (dict(zip(self._columns, row, strict=True)) for row in zip(*lists, strict=True))
 
 
-Frame = RunFrame | CandidateFrame
+class CrossedFrame:
+    """All the rows of a frame under the first of the `settings`, then under the next, and so on."""
+
+    def __init__(self, frame: "Frame", settings: Sequence[Mapping[str, Any]]) -> None:
+        self._frame, self._settings = frame, settings
+        self.n: int = frame.n * len(settings)
+
+    def values(self, name: str) -> Any:
+        if name not in self._settings[0]:
+            return np.tile(np.asarray(self._frame.values(name), dtype=object), len(self._settings))
+        return np.array([one[name] for one in self._settings], dtype=object).repeat(self._frame.n)
+
+    def numbers(self, name: str) -> Array:
+        if name not in self._settings[0]:
+            return np.tile(self._frame.numbers(name), len(self._settings))
+        return _numbers([one[name] for one in self._settings]).repeat(self._frame.n)
+
+    def rows(self) -> Iterator[dict[str, Any]]:
+        rows = list(self._frame.rows())
+        return ({**row, **one} for one in self._settings for row in rows)
+
+
+Frame = RunFrame | CandidateFrame | CrossedFrame

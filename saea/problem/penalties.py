@@ -2,15 +2,17 @@
 
 Such a number is one that a person would type, and it lies far from all the output's other values.
 A true plateau is round too, but the other values come up to it. So a verdict can change as results
-arrive, in either direction.
+arrive, in either direction. Each load case is judged by itself, as one may well dwarf the others.
 """
 
 import math
 import re
 import sys
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from saea.curves import last_row, last_rows
@@ -81,8 +83,30 @@ class Penalties:
     def __init__(
         self, names: Sequence[str], stated: Iterable[float] | None, curves: Collection[str] = ()
     ) -> None:
-        self._names, self._curves = names, curves
-        self._stated = None if stated is None else set(stated)
+        new = partial(_OneCase, names, None if stated is None else set(stated), curves)
+        self._cases: dict[str, _OneCase] = defaultdict(new)
+
+    def are_plain(self, results: Sequence[Outputs]) -> bool:
+        """Take in many runs of a problem without cases at once, if no verdict can come of them."""
+        return self._cases[""].are_plain(results)
+
+    def see(self, runs: Mapping[RunKey, Outputs]) -> list[RunKey]:
+        """Take in runs. Returns all whose verdict may be new."""
+        by_case: dict[str, dict[RunKey, Outputs]] = defaultdict(dict)
+        for key, outputs in runs.items():
+            by_case[key.case][key] = outputs
+        return [key for case, some in by_case.items() for key in self._cases[case].see(some)]
+
+    def verdict(self, outputs: Outputs, case: str = "") -> str | None:
+        """Why these outputs are a penalty; None if they are a result."""
+        return self._cases[case].verdict(outputs)
+
+
+class _OneCase:
+    def __init__(
+        self, names: Sequence[str], stated: set[float] | None, curves: Collection[str]
+    ) -> None:
+        self._names, self._stated, self._curves = names, stated, curves
         self._ordinary = {name: _Ordinary() for name in names}
         self._unsorted: list[Outputs] = []  # most studies never need the ordinary values
         self._runs: dict[Code, list[RunKey]] = {}
@@ -103,13 +127,11 @@ class Penalties:
         return [*codes, (_ALL, values[0])] if alike and numbers and values[0] % 1 == 0 else codes
 
     def are_plain(self, results: Sequence[Outputs]) -> bool:
-        """Take in many runs at once, if no verdict can come of them."""
         if plain := not self._runs and not any(map(self._suspects, results)):
             self._unsorted += results
         return plain
 
     def see(self, runs: Mapping[RunKey, Outputs]) -> list[RunKey]:
-        """Take in runs. Returns all whose verdict may be new."""
         suspected = []
         for key, outputs in runs.items():
             self._unsorted.append(outputs)
@@ -143,7 +165,6 @@ class Penalties:
         return guilty
 
     def verdict(self, outputs: Outputs) -> str | None:
-        """Why these outputs are a penalty; None if they are a result."""
         for name, value in (code for code in self._suspects(outputs) if code in self._guilty):
             what = f"{name or 'every output'} is {value:.10g}"
             if self._stated is not None:

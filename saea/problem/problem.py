@@ -2,35 +2,42 @@
 
 import ast
 import math
-import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
 from copy import copy
-from dataclasses import asdict, dataclass, replace
-from typing import Any, cast
+from dataclasses import asdict, replace
+from typing import Any
 
 import numpy as np
 
-from saea.checks import finite
 from saea.errors import InputError
-from saea.problem.constraints import Limit, check_types, read_constraint, without_tolerance
-from saea.problem.data import Datum, read_data
+from saea.problem.cases import (
+    Fidelity,
+    Scope,
+    Values,
+    check_labels,
+    read_cases,
+    read_fidelities,
+    split,
+)
+from saea.problem.constraints import Limit
+from saea.problem.data import read_data
 from saea.problem.domain import Domain
-from saea.problem.faults import explain
-from saea.problem.frame import RunFrame, number
+from saea.problem.formulation import Formulation
+from saea.problem.frame import CandidateFrame, CrossedFrame, RunFrame
+from saea.problem.needs import Needs
+from saea.problem.objective import Objective as Objective
 from saea.problem.quantities import Expression, FunctionQuantity
 from saea.problem.rounding import Rounding
-from saea.problem.shapes import check_shapes
 from saea.problem.space import Space
-from saea.problem.syntax import REDUCTIONS, is_condition, names_in, nodes, parse, takes_curves
-from saea.problem.variables import KINDS, Binary, Variable
-from saea.record import RESERVED, Cause, Design, Failure
+from saea.problem.variables import KINDS, Array, Binary, Variable, samples_of, share
+from saea.record import RESERVED, Design, Failure
+from saea.text import listing
 
 MAX_VARIABLES = 200
 MAX_OBJECTIVES = 10
 MAX_CONSTRAINTS = 50
-_DIRECTIONS = {"min": "min", "minimize": "min", "minimise": "min"}
-_DIRECTIONS |= {"max": "max", "maximize": "max", "maximise": "max"}
+MAX_DERIVED = 200
+MIN_YIELD = 0.95  # unless the user says otherwise
 
 Constraint = str | Callable[[dict[str, Any]], Any]
 
@@ -46,36 +53,6 @@ def check_size(count: int, what: str, least: int, most: int) -> None:
         raise InputError(f"saea takes {least} to {most} {what}, got {count}")
 
 
-@dataclass(frozen=True)
-class Objective:
-    """An objective with more to it than a direction.
-
-    `direction` is "min" or "max". `expression` computes it from variables and outputs. `worst`
-    bounds the region of interest: the search spends nothing on the front beyond it.
-
-    >>> cost = saea.Objective("min", expression="3 * mass + ribs", worst=40)
-    """
-
-    direction: str
-    expression: str | None = None
-    worst: float | None = None
-
-    def __post_init__(self) -> None:
-        direction = _DIRECTIONS.get(str(self.direction).strip().lower())
-        if direction is None:
-            raise InputError(f"a direction is 'min' or 'max', got {self.direction!r}")
-        object.__setattr__(self, "direction", direction)
-        if self.worst is not None:
-            object.__setattr__(self, "worst", finite(self.worst, "worst"))
-        if not isinstance(self.expression, str | None):
-            raise InputError(f"an objective's expression is text, got {self.expression!r}")
-
-    @property
-    def sign(self) -> float:
-        """What the objective is multiplied by to be minimised."""
-        return 1.0 if self.direction == "min" else -1.0
-
-
 class Problem:
     """What to optimise: `variables` and `objectives` by name, under `constraints`.
 
@@ -86,10 +63,21 @@ class Problem:
     `data` names measurements for the formulas: each a number, an array, or a table as a DataFrame,
     a dict or a file. The columns of the table `seen` are `seen.x`, `seen.y` and so on.
 
+    `derived` names formulas of the variables, for the simulator and for other formulas. `cases`
+    gives the values of each load case: a limit must hold in all, an objective is the worst unless
+    it says otherwise, and `fast.gain` is one case's output. `fidelities` are `Fidelity`s by name,
+    from the cheapest to the truth. `min_yield` is the share of a design's copies that should be
+    feasible when variables have a tolerance, by default 0.95.
+
     >>> saea.Problem({"k": saea.Real(0, 1)}, {"rms(y - seen)": "min"}, data={"seen": [1, 2]}).curves
     ('y',)
     >>> saea.Problem({"span": saea.Real(1, 5)}, {"lift / drag": "max"}, ["2 <= mass <= 5"]).outputs
     ('lift', 'drag', 'mass')
+    >>> loads = {"up": {"load": 5}, "down": {"load": -9}}
+    >>> bar, radius = {"d": saea.Real(1, 5)}, {"r": "d / 2"}
+    >>> rod = saea.Problem(bar, {"sag": "min"}, derived=radius, cases=loads)
+    >>> rod.inputs({"d": 3.0}, "down")
+    {'d': 3.0, 'load': -9, 'r': 1.5}
     """
 
     def __init__(
@@ -98,6 +86,11 @@ class Problem:
         objectives: Mapping[str, str | Objective],
         constraints: Iterable[Constraint] | Constraint = (),
         data: Mapping[str, Any] | None = None,
+        *,
+        derived: Mapping[str, str] | None = None,
+        cases: Mapping[str, Mapping[str, Any]] | None = None,
+        fidelities: Mapping[str, Fidelity] | None = None,
+        min_yield: float | None = None,
     ) -> None:
         _check_names(variables, "variables", MAX_VARIABLES, "{'x': saea.Real(0, 1)}")
         _check_names(objectives, "objectives", MAX_OBJECTIVES, "{'mass': 'min'}")
@@ -110,114 +103,169 @@ class Problem:
         self._given = as_list(constraints)
         check_size(len(self._given), "constraints", 0, MAX_CONSTRAINTS)
         self.variables = dict(variables)
-        self.space = Space(self.variables)
         self.objectives = {name: _objective(name, one) for name, one in objectives.items()}
         self.signs = np.array([one.sign for one in self.objectives.values()])
-        self._defined: dict[str, ast.expr] = {}
-        if "pi" not in {*variables, *objectives}:
-            self._defined["pi"] = ast.Constant(math.pi)
+        self.derived = {} if derived is None else _derived(derived)
+        self.cases = {} if cases is None else read_cases(cases)
+        self.fidelities = {} if fidelities is None else read_fidelities(fidelities)
+        self.coarse = list(self.fidelities)[:-1]  # in runs, the last fidelity goes by ""
+        check_labels(list(self.cases), self.coarse)
+        self.toleranced = [name for name, one in self.variables.items() if one.tolerance]
+        self.min_yield = _min_yield(min_yield, bool(self.toleranced))
+
+        truth = {case: self.settings(case) for case in self.cases or [""]}
+        coarse = [self.settings(case, fidelity) for case in truth for fidelity in self.coarse]
+        taken = [*self.objectives, *self.derived]
+        self._formulas = Formulation(self.variables, truth, [*truth.values(), *coarse], taken)
         self.data = {} if data is None else read_data(data, self._names_used())
-        for name, values in self.data.items():
-            if name in variables or name in objectives:
-                raise InputError(f"data {name!r} is named as a variable or objective; rename it")
-            self._defined[name] = ast.Constant(cast(Any, Datum(name, values)))
-        self.constants = dict(self._defined)  # pi and the data, as `syntax.parse` takes them
-        self._not_formulas: dict[str, str] = {}  # why, for the keys that look like one
-        self.goals = [self._goal(name, one) for name, one in self.objectives.items()]
+        self._refuse_clashes(list(data or ()))
+        self._formulas.add_data(self.data)
+        self._derive = self._formulas.add_derived(self.derived)
+        self.constants = dict(self._formulas.defined)  # pi, data and derived values, as trees
+        self.input_names = [*self._formulas.inputs, *self.derived]
+        self.space = Space(self.variables, activity=self._formulas.activity())
+        # The variables that a design may leave out.
+        self.optional = list(dict.fromkeys([*self.space.fixed, *self.space.activity.conditions]))
+        if self.derived:
+            self.input_samples()
+
+        goals = [self._goal(name, one) for name, one in self.objectives.items()]
+        self.goals, self.scopes = [goal for goal, _ in goals], [scope for _, scope in goals]
         limits = [limit for i, one in enumerate(self._given) for limit in self._limits(i, one)]
-        self.domain = Domain(self.space, [one for one in limits if not one.quantity.simulated])
+        rules = [one for one in limits if not one.quantity.simulated]
+        self.domain = Domain(self.space, [*rules, *self._formulas.finite_rules()])
         self.limits = [one for one in limits if one.quantity.simulated]  # those on outputs
         self.constraints = tuple(dict.fromkeys(limit.label for limit in limits))
         quantities = [*self.goals, *(limit.quantity for limit in limits)]
-        self.outputs = tuple(dict.fromkeys(name for one in quantities for name in one.outputs))
+        self.outputs = self._plainly(name for one in quantities for name in one.outputs)
         # Those of them inside a reduction, interp or a subscript, where a column counts whole.
-        self.curves = tuple(dict.fromkeys(name for one in quantities for name in one.curves))
+        self.curves = self._plainly(name for one in quantities for name in one.curves)
         self._functions = [one for one in quantities if isinstance(one, FunctionQuantity)]
-        needed = {one.text: one for one in [*self.goals, *(one.quantity for one in self.limits)]}
-        self._plain = {name: one for name, one in needed.items() if one.plain and one.simulated}
-        self._derived = [one for one in needed.values() if not one.plain]
+
+        scoped = [*goals, *((limit.quantity, limit.scope) for limit in self.limits)]
+        counted = {case for _, scope in scoped for case in (*scope.cases, *scope.reads)}
+        self.needed_cases = [case for case in truth if case in counted or not counted]
+        self.needs = {case: Needs(case, scoped, self._formulas.hints) for case in self.needed_cases}
+
+    def _plainly(self, names: Iterable[str]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self.split(name)[1] for name in names))
 
     def _names_used(self) -> list[str]:
-        """Those in all the formulas. One that cannot be read is refused later."""
+        """Those in all the formulas."""
         texts = [one.expression or name for name, one in self.objectives.items()]
-        texts += [without_tolerance(one) for one in self._given if isinstance(one, str)]
+        texts += [one for one in self._given if isinstance(one, str)]
+        texts += [*self.derived.values(), *(x.when for x in self.variables.values() if x.when)]
         names = []
         for i, text in enumerate(texts):
-            with suppress(InputError):
-                names += names_in(parse(text, [*self.variables, *list(self.objectives)[:i]]))
+            names += self._formulas.names_in(text, [*self.derived, *list(self.objectives)[:i]])
         return [name for name in dict.fromkeys(names) if name not in self.variables]
 
-    def _goal(self, name: str, objective: Objective) -> Expression:
-        """The quantity behind an objective. Later expressions may use its name."""
-        known = [*self.variables, *self._defined]
-        if objective.expression is not None:
-            if name in self.variables:
-                raise InputError(f"objective {name!r} has a variable's name; call it otherwise")
-            tree = self._defined[name] = parse(objective.expression, known, self._defined)
-        else:
-            tree = ast.Name(name) if name in known else self._read_key(name, known)
-        check_types(tree, name, self.variables)
-        check_shapes(tree, name, self.variables)
-        alias = name if objective.expression is None else ""
-        goal = Expression(tree, self.variables, alias)
-        if is_condition(tree) or not goal.names:
-            raise InputError(f"objective {name!r} must be a number that depends on the design")
-        return goal
+    def _refuse_clashes(self, tables: list[str]) -> None:
+        """A name in a formula must have one meaning."""
+        for name in self.data:
+            if name in self.variables or name in self.objectives:
+                raise InputError(f"data {name!r} is named as a variable or objective; rename it")
+        computed = [name for name, one in self.objectives.items() if one.expression is not None]
+        for name in self.variables.keys() & computed:
+            raise InputError(f"objective {name!r} has a variable's name; call it otherwise")
+        of_runs = {"case": self.cases, "fidelity": self.fidelities}
+        inputs = {
+            "a variable": list(self.variables),
+            "a derived value": list(self.derived),
+            "data": list(self.data),
+        }
+        values = {
+            "a value of the cases": list(next(iter(self.cases.values()), ())),
+            "a value of the fidelities": [x for one in self.fidelities.values() for x in one.set],
+            "an objective with an expression": computed,
+        }
+        others = {
+            "a variable": list(self.variables),
+            "data": tables,
+            "a case": list(self.cases),
+        }
+        columns = {"a column of the runs": [name for name, used in of_runs.items() if used]}
+        shown = {"a variable": list(self.variables), "an objective": list(self.objectives)}
+        groups = [inputs | values, others if self.cases else {}]
+        groups += [{kind: names} | columns for kind, names in shown.items()]
+        for group in groups:
+            kinds: dict[str, str] = {}
+            for kind, names in group.items():
+                for name in names:
+                    if kinds.setdefault(name, kind) != kind:
+                        raise InputError(
+                            f"{name!r} is both {kinds[name]} and {kind}; rename or remove one"
+                        )
 
-    def _read_key(self, key: str, known: list[str]) -> ast.expr:
-        """An objective's key as a formula, or else as an output's name, such as "mass (kg)"."""
-        try:
-            tree = parse(key, known, self._defined)
-            if not _ends_in_a_unit(key, tree, self.variables):
-                check_shapes(tree, key, self.variables)
-                return tree
-        except InputError as error:
-            words = set(re.findall(r"[\w.]+", key))
-            if re.search(r"\w[(\[]|[-+*/]", key) and words & self.data.keys():
-                raise  # what works on data is meant as a formula
-            if set(re.findall(r"(\w+)\(", key)) & {*REDUCTIONS, "interp"}:
-                self._not_formulas[key] = f", and it is no formula either: {error}"
-        self._defined[key] = ast.Name(key)
-        return self._defined[key]
+    def _probes(self, n: int) -> Array:
+        """X on which formulas and functions are tried."""
+        return np.random.default_rng(0).random((n, self.space.d))
+
+    def _goal(self, name: str, objective: Objective) -> tuple[Expression, Scope]:
+        goal, scope, exists = self._formulas.goal(name, objective)
+        if exists:
+            columns = self.space.columns(self._probes(1000))
+            settings = [self.settings(case) for case in self.cases or [""]]
+            if (exists(CrossedFrame(CandidateFrame(columns, 1000), settings)) > 0).any():
+                x = next(x for x in exists.names if x in self.space.activity.conditions)
+                raise InputError(
+                    f"objective {name!r} has no value where {x} is inactive. Say what counts "
+                    f"there, as in: ({x} if {self.variables[x].when} else 0)"
+                )
+        return goal, scope
 
     def _limits(self, index: int, given: Constraint | Limit) -> list[Limit]:
         if isinstance(given, Limit):
             return [given]
         if isinstance(given, str):
-            goals = {goal.text: goal for goal in self.goals}
-            limits = read_constraint(given.strip(), self.variables, self._defined)
+            goals = {goal.text: goal for goal in self.goals if not goal.across}
             return [
-                replace(one, quantity=goals.get(one.quantity.text, one.quantity)) for one in limits
+                replace(one, quantity=goals.get(one.quantity.text, one.quantity))
+                for one in self.read_limits(given)
             ]
         if not callable(given):
             raise InputError(f"a constraint is text such as 'y <= 5' or a function, got {given!r}")
         label = f"constraint_{index + 1}"
         if (name := getattr(given, "__name__", "")).isidentifier():
             label += f"_{name}"
-        probes = self.space.designs(np.random.default_rng(0).random((64, self.space.d)))
-        limit = self._given[index] = Limit(label, FunctionQuantity(given, label, probes))
-        return [limit]
+        designs = self.space.designs(self._probes(64))
+        self._given[index] = self._formulas.function_limit(given, label, designs, self._derive)
+        return [self._given[index]]
+
+    def read_limits(self, text: str, known: Iterable[str] = ()) -> list[Limit]:
+        """The limits that `text` would set as a constraint. `known` names need no backticks."""
+        return self._formulas.limits(text, known)
 
     def rounded(self, roundings: Mapping[str, Rounding]) -> "Problem":
         """The same problem to store and to judge by, whose search knows how a deck rounds."""
         problem, domain = copy(self), copy(self.domain)
-        problem.space = domain.space = Space(self.variables, roundings)
+        problem.space = domain.space = Space(self.variables, roundings, self.space.activity)
         problem.domain = domain
         return problem
 
     def to_dict(self) -> dict[str, Any]:
         """The problem as plain JSON values. Of a function, only the label is kept."""
-        data = {name: values.tolist() for name, values in self.data.items()}
+        optional = {
+            "data": {name: values.tolist() for name, values in self.data.items()},
+            "derived": dict(self.derived),
+            "cases": {name: dict(values) for name, values in self.cases.items()},
+            "fidelities": {name: asdict(one) for name, one in self.fidelities.items()},
+            "min_yield": self.min_yield,
+        }
+
+        def function(limit: Limit) -> dict[str, Any]:
+            cases = list(limit.scope.cases or self.needed_cases)  # a rule's value is in every run
+            is_narrow = self.cases and cases != list(self.cases)
+            return {"function": limit.label, **({"cases": cases} if is_narrow else {})}
+
         return {
             "variables": {
                 name: {"kind": type(one).__name__.lower(), **_arguments(one)}
                 for name, one in self.variables.items()
             },
-            "objectives": {name: asdict(one) for name, one in self.objectives.items()},
-            "constraints": [
-                one if isinstance(one, str) else {"function": one.label} for one in self._given
-            ],
-            **({"data": data} if data else {}),
+            "objectives": {name: _arguments(one) for name, one in self.objectives.items()},
+            "constraints": [one if isinstance(one, str) else function(one) for one in self._given],
+            **{key: value for key, value in optional.items() if value},
         }
 
     @classmethod
@@ -227,63 +275,175 @@ class Problem:
         def variable(kind: str, **arguments: Any) -> Variable:
             return KINDS[kind](**arguments)
 
-        def stand_in(function: str) -> Any:
-            return Limit(function, Expression(ast.Name(function), ()))
+        def stand_in(function: str, cases: Sequence[str] = ()) -> Any:
+            scope = Scope(tuple(cases or stored.get("cases") or [""]))
+            return Limit(function, Expression(ast.Name(function), ()), scope=scope)
 
         return cls(
             {name: variable(**one) for name, one in stored["variables"].items()},
             {name: Objective(**one) for name, one in stored["objectives"].items()},
             [one if isinstance(one, str) else stand_in(**one) for one in stored["constraints"]],
             stored.get("data"),
+            derived=stored.get("derived"),
+            cases=stored.get("cases"),
+            fidelities={name: Fidelity(**x) for name, x in stored.get("fidelities", {}).items()},
+            min_yield=stored.get("min_yield"),
         )
 
     def design(self, values: Mapping[str, Any]) -> Design:
-        """The variables among `values`, in order and in native types. Nothing is clipped."""
-        if missing := [name for name in self.variables if name not in values]:
+        """The variables among `values`, in order and in native types. Nothing is clipped.
+
+        A fixed variable may be left out. An inactive one is None, whatever was given for it.
+        """
+        fixed, conditions = self.space.fixed, self.space.activity.conditions
+        given = {name: values[name] for name in self.variables if name in values}
+        given |= {name: value for name, value in fixed.items() if _is_blank(given.get(name))}
+        if missing := [x for x in self.variables if x not in given and x not in conditions]:
             raise InputError(f"a design needs every variable; this one lacks {', '.join(missing)}")
-        return {name: one.native(values[name], name) for name, one in self.variables.items()}
+        design = {
+            name: None if name in conditions else one.native(given[name], name)
+            for name, one in self.variables.items()
+        }
+        for name, condition in conditions.items():
+            if condition(RunFrame([design], [{}]))[0] <= 0:
+                if _is_blank(given.get(name)):
+                    raise InputError(f"this design lacks {self._active(name)}")
+                design[name] = self.variables[name].native(given[name], name)
+        return design
+
+    def _active(self, name: str) -> str:
+        return f"{name}, which it needs when {self.variables[name].when}"
+
+    def settings(self, case: str = "", fidelity: str = "") -> Values:
+        """The values that a case and a fidelity set. The last fidelity may be called ""."""
+        values = dict(self.cases.get(case, ()))
+        if chosen := self.fidelities.get(fidelity or next(reversed(self.fidelities), "")):
+            values |= chosen.set
+        return values
+
+    def inputs(self, design: Design, case: str = "", fidelity: str = "") -> dict[str, Any]:
+        """All that a simulator gets: the variables, the values that the case and the fidelity set,
+        and the derived values. An inactive variable has the middle of its range."""
+        if case not in (self.cases or [""]):
+            raise InputError(f"case must be one of [{listing(self.cases)}], got {case!r}")
+        if fidelity not in ("", *self.fidelities):
+            raise InputError(
+                f"fidelity must be one of [{listing(self.fidelities)}], got {fidelity!r}"
+            )
+        settings = self.settings(case, fidelity)
+        inputs = self.space.filled(design) | settings
+        if self.derived:
+            own, filled = self._derive(RunFrame([design, inputs], [settings] * 2))
+            inputs |= {name: (filled[name] or 0) if x is None else x for name, x in own.items()}
+        return inputs
+
+    def input_samples(self) -> dict[str, list[Any]]:
+        """For each input, the values to try a deck on: all of a few, or the least and the most."""
+        samples = {name: samples_of(one) for name, one in self.variables.items()}
+        cases, fidelities = self.cases or [""], self.fidelities or [""]
+        settings = [self.settings(case, fidelity) for case in cases for fidelity in fidelities]
+        samples |= {key: list(dict.fromkeys(x[key] for x in settings)) for key in settings[0]}
+        if self.derived:
+            X = self._probes(max(256, len(settings)))
+            designs = list(map(self.space.filled, self.space.designs(X)))
+            rows = self._derive(RunFrame(designs, (settings * len(X))[: len(X)]))
+            for name, text in self.derived.items():
+                values = [row[name] for row in rows if row[name] is not None]
+                if not values:
+                    raise InputError(
+                        f"derived value {name!r} is {text!r}, which is no finite number in any of "
+                        f"{len(X)} designs. Mend it, or the bounds of its variables"
+                    )
+                samples[name] = [min(values), max(values)]
+        return samples
+
+    def split(self, name: str) -> tuple[str, str]:
+        """("fast", "gain") for the output `fast.gain` of a trial. Any other has the case ""."""
+        return split(name, self.cases)
+
+    def outputs_in(self, case: str) -> tuple[str, ...]:
+        """The outputs that the problem reads in a run of this case."""
+        return self.needs[case].outputs if case in self.needs else ()
+
+    def scatter(self, designs: Sequence[Design], normal: Array) -> list[Design]:
+        """Copies of the designs as built: k of the first, then k of the next, and so on.
+
+        `normal` holds standard normal draws: k rows, and a column for each of `toleranced`. The
+        scattered values are floats, and may lie outside the bounds.
+        """
+        copies = []
+        for design in designs:
+            built = {
+                name: (x + self.variables[name].deviation(np.array(float(x))) * z).tolist()
+                for name, z in zip(self.toleranced, np.transpose(normal), strict=True)
+                if (x := design[name]) is not None
+            }
+            copies += [
+                design | {name: built[name][i] for name in built} for i in range(len(normal))
+            ]
+        return copies
 
     def key(self, design: Design) -> tuple[Any, ...]:
         """Equal for equal designs."""
         return tuple(design[name] for name in self.variables)
 
-    def fault(self, design: Design, outputs: Mapping[str, Any]) -> Failure | None:
-        """Why `outputs` are no full result; None if they are."""
-        for name, quantity in self._plain.items():
-            value = outputs.get(name)
-            if math.isfinite(value if type(value) is float else number(value)):
-                continue
-            if name not in outputs:
-                why = self._not_formulas.get(name, "")
-                return Failure(Cause.MISSING, f"missing output {name!r}{why}")
-            return Failure(Cause.INVALID, explain(quantity, number(value), design, outputs))
-        for quantity in self._derived:
-            if missing := quantity.missing(design, outputs):
-                return Failure(Cause.MISSING, f"missing output {missing[0]!r}")
-            value = quantity(RunFrame([design], [outputs]))[0]
-            if not math.isfinite(value):
-                return Failure(Cause.INVALID, explain(quantity, value, design, outputs))
+    def fault(
+        self, design: Design, outputs: Mapping[str, Any], case: str = "", fidelity: str = ""
+    ) -> Failure | None:
+        """Why the `outputs` of a run are not all that its case needs; None if they are.
+
+        Where there are cases and none is named, they are a trial's: `fast.gain` and so on.
+        """
+        if self.cases and not case:
+            return self._fault_of_trial(design, outputs)
+        needs = self.needs.get(case)
+        return needs.fault(design, self.with_settings(outputs, case, fidelity)) if needs else None
+
+    def _fault_of_trial(self, design: Design, outputs: Mapping[str, Any]) -> Failure | None:
+        by_case: dict[str, dict[str, Any]] = {case: {} for case in ("", *self.cases)}
+        for name, value in outputs.items():
+            case, plain = self.split(name)
+            by_case[case][plain] = value
+        for case, needs in self.needs.items():
+            own = self.with_settings(by_case[case], case)
+            borrowed = {name: outputs[name] for name in needs.borrowed if name in outputs}
+            fault = needs.fault(design, own) or needs.fault_of(needs.joint, design, own | borrowed)
+            if fault:
+                return fault._replace(reason=f"{case}: {fault.reason}")
         return None
 
-    def misfits_alike(self, runs: Sequence[tuple[Design, Mapping[str, Any]]]) -> bool:
+    def with_settings(self, outputs: Mapping[str, Any], case: str, fidelity: str = "") -> Any:
+        """A run's outputs as formulas see them. A value that is set hides an output of its name."""
+        if not (self.cases or self.fidelities):
+            return outputs
+        return {**outputs, **self.settings(case, fidelity)}
+
+    def misfits_alike(
+        self, runs: Sequence[tuple[Design, Mapping[str, Any]]], case: str = ""
+    ) -> bool:
         """Whether a formula fails on the curves of all these runs in the very same way.
 
         A complaint holds the lengths and ranges at fault, so then the design has no part in it.
         """
-        for quantity in [*self._plain.values(), *self._derived]:
-            if isinstance(quantity, Expression) and not any(quantity.missing(*x) for x in runs):
-                complaints = {quantity.complaint(*run) for run in runs}
-                values = quantity(RunFrame(*zip(*runs, strict=True)))
-                if len(complaints) == 1 and None not in complaints and np.isnan(values).all():
-                    return True
-        return False
+        case = case or self.needed_cases[0]
+        seen = [(design, self.with_settings(outputs, case)) for design, outputs in runs]
+        return case in self.needs and self.needs[case].misfits_alike(seen)
 
-    def function_values(self, design: Design, outputs: Mapping[str, Any]) -> dict[str, float]:
+    def function_values(
+        self, design: Design, outputs: Mapping[str, Any], case: str = "", fidelity: str = ""
+    ) -> dict[str, float]:
         """The value of each constraint that is a function, by label."""
-        return {one.text: float(one(RunFrame([design], [outputs]))[0]) for one in self._functions}
+        if not self._functions:
+            return {}
+        frame = RunFrame([design], [self.with_settings(outputs, case, fidelity)])
+        return {one.text: float(one(frame)[0]) for one in self._functions}
 
     def allows(self, design: Design) -> str | None:
         """Why `design` must not be simulated; None if it may be."""
+        [design] = self.space.blanked([design])
+        for name, condition in self.space.activity.conditions.items():
+            if design[name] is None and condition(RunFrame([design], [{}]))[0] <= 0:
+                return f"it lacks {self._active(name)}"
         for name, variable in self.variables.items():
             if not variable.contains(design[name]):
                 return f"{name} = {design[name]!r} is outside {variable}"
@@ -301,22 +461,48 @@ class Problem:
 
     def __repr__(self) -> str:
         directions = {name: one.direction for name, one in self.objectives.items()}
-        return f"Problem({self.variables}, {directions}, {list(self.constraints)})"
+        named = {"derived": self.derived, "cases": self.cases, "fidelities": self.fidelities}
+        more = "".join(f", {key}={value}" for key, value in named.items() if value)
+        return f"Problem({self.variables}, {directions}, {list(self.constraints)}{more})"
 
 
-def _ends_in_a_unit(name: str, tree: ast.expr, variables: Mapping[str, Variable]) -> bool:
-    """Whether a name only looks like a formula of curves: "mass[kg]", "Cd [1]", "rms (V)"."""
-    if re.search(r"\w\s+[\[(][^\[(]*[\])]$", name) and any(map(takes_curves, nodes(tree))):
-        return True
-    match tree:
-        case ast.Subscript(ast.Name(), ast.Name() | ast.BinOp() as unit):
-            return not set(names_in(unit)) <= set(variables)
-    return False
-
-
-def _arguments(variable: Variable) -> dict[str, Any]:
-    fields = {} if isinstance(variable, Binary) else asdict(variable)
+def _arguments(given: Variable | Objective) -> dict[str, Any]:
+    """Those that make it again. A study that does not use the newer ones does not store them."""
+    fields = asdict(given)
+    for key in ("when", "tolerance", "cases"):
+        if (value := fields.pop(key, None)) is not None:
+            fields[key] = value
+    if isinstance(given, Binary):
+        del fields["options"]
     return {key: list(x) if isinstance(x, tuple) else x for key, x in fields.items()}
+
+
+def _is_blank(value: Any) -> bool:
+    """Whether this is how a table leaves a cell empty."""
+    if isinstance(value, float):
+        return math.isnan(value)
+    return value is None or str(value).strip() in ("", "<NA>")
+
+
+def _derived(given: Any) -> dict[str, str]:
+    _check_names(given, "derived values", MAX_DERIVED, "{'radius': 'diameter / 2'}", least=0)
+    for name, formula in given.items():
+        if not isinstance(formula, str | int | float):
+            raise InputError(
+                f"derived value {name!r} is a formula in text, such as 'diameter / 2'; got "
+                f"{formula!r:.80}"
+            )
+    return {name: str(formula) for name, formula in given.items()}
+
+
+def _min_yield(given: Any, has_tolerances: bool) -> float | None:
+    if given is None:
+        return MIN_YIELD if has_tolerances else None
+    if not 0 < (least := share(given, "min_yield")) < 1:
+        raise InputError(f"min_yield must be above 0 and below 1, such as 0.95; got {given!r}")
+    if not has_tolerances:
+        raise InputError("min_yield needs a variable with a tolerance; give one, or leave it out")
+    return least
 
 
 def _objective(name: str, given: str | Objective) -> Objective:
@@ -326,10 +512,10 @@ def _objective(name: str, given: str | Objective) -> Objective:
         raise InputError(f"objective {name!r}: {error}") from None
 
 
-def _check_names(named: Any, what: str, most: int, example: str) -> None:
+def _check_names(named: Any, what: str, most: int, example: str, least: int = 1) -> None:
     if not isinstance(named, Mapping):
         raise InputError(f"{what} must be a dict such as {example}, got {named!r}")
-    check_size(len(named), what, 1, most)
+    check_size(len(named), what, least, most)
     for name in named:
         if not isinstance(name, str) or not name.strip():
             raise InputError(f"the names of {what} must be text, got {name!r}")

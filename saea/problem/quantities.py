@@ -3,6 +3,7 @@
 import ast
 import math
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from copy import copy
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +12,7 @@ import numpy as np
 from saea.errors import InputError
 from saea.problem.batch import Curves
 from saea.problem.calculation import Calculation
+from saea.problem.cases import Across
 from saea.problem.data import Datum
 from saea.problem.frame import (
     ARRAYS,
@@ -20,7 +22,6 @@ from saea.problem.frame import (
     as_array,
     is_column,
     number,
-    row_of,
 )
 from saea.problem.syntax import (
     function_of,
@@ -45,6 +46,8 @@ class Expression:
     the objective "L/D" may be an output or a quotient.
     """
 
+    across: Across | None = None
+
     def __init__(self, tree: ast.expr, variables: Collection[str], alias: str = "") -> None:
         self.tree, self.alias, self._variables = tree, alias, variables
         self.text = spell(tree)
@@ -68,6 +71,17 @@ class Expression:
 
         `supplied` holds the values of parts, by their `key`, in the shape (n,) or (n, length, ...).
         """
+        if self.across:
+            return self.across(self.in_one_case, frame)
+        return self.in_one_case(frame, supplied)
+
+    def over(self, across: Across) -> "Expression":
+        """The same quantity, combined over the values of the cases."""
+        combined = copy(self)
+        combined.across = across
+        return combined
+
+    def in_one_case(self, frame: Frame, supplied: Mapping[str, Array] | None = None) -> Array:
         if self.plain and not supplied:
             return frame.numbers(self.text)
         with np.errstate(all="ignore"):
@@ -152,6 +166,9 @@ class Expression:
     def missing(self, design: Design, outputs: Mapping[str, Any]) -> list[str]:
         return [] if self.alias in outputs else [n for n in self.outputs if n not in outputs]
 
+    def lacks(self, design: Design, outputs: Mapping[str, Any]) -> bool:
+        return bool(self.missing(design, outputs))
+
     def complaint(self, design: Design, outputs: Mapping[str, Any]) -> str | None:
         """How the formula and the curves of this run do not fit, with the remedy."""
         calculation, _ = next(self._pieces(RunFrame([design], [outputs])))
@@ -195,22 +212,33 @@ class _WatchedRow(dict[str, Any]):
 class FunctionQuantity:
     """A quantity given as a function of one dict. True counts as -1 and False as 1.
 
-    Trying it on `probes` shows whether it reads outputs.
+    Trying it on `probes` shows whether it reads outputs. `derived` adds values to a frame's rows.
     """
 
     plain = False
     curves: Sequence[str] = ()
+    across: Across | None = None
 
     def __init__(
-        self, function: Callable[[dict[str, Any]], Any], text: str, probes: Sequence[Design]
+        self,
+        function: Callable[[dict[str, Any]], Any],
+        text: str,
+        probes: Sequence[Design],
+        derived: Callable[[Frame], list[dict[str, Any]]] | None = None,
     ) -> None:
-        self.function, self.text = function, text
+        self.function, self.text, self._derived = function, text, derived
         self.error = ""  # what the latest call raised
-        rows = [_WatchedRow(design) for design in probes]
+        rows = self._rows(RunFrame(probes, [{}] * len(probes)))
         for row in rows:
             self._value(row, strict=True)
         self.outputs = list(dict.fromkeys(name for row in rows for name in row.lacking))
         self.simulated = bool(self.outputs)
+
+    def _rows(self, frame: Frame) -> list[_WatchedRow]:
+        rows = list(map(_WatchedRow, frame.rows()))
+        for row, more in zip(rows, self._derived(frame) if self._derived else (), strict=False):
+            row.update(more)
+        return rows
 
     def _value(self, row: _WatchedRow, strict: bool = False) -> float:
         self.error = ""
@@ -224,16 +252,20 @@ class FunctionQuantity:
             return number(value)
         except Exception as error:
             if strict and not row.lacking and not isinstance(error, ArithmeticError | ValueError):
+                blank = ". An inactive variable is None" if "NoneType" in str(error) else ""
                 raise InputError(
                     f"constraint {self.text} failed ({error}). It gets one dict of variables and "
-                    "outputs, and returns a number (feasible at <= 0) or True for feasible"
+                    f"outputs, and returns a number (feasible at <= 0) or True for feasible{blank}"
                 ) from error
             self.error = f"{type(error).__name__}: {error}"
             return math.nan
 
     def __call__(self, frame: Frame) -> Array:
+        return self.across(self.in_one_case, frame) if self.across else self.in_one_case(frame)
+
+    def in_one_case(self, frame: Frame) -> Array:
         values, lacking = [], []
-        for row in map(_WatchedRow, frame.rows()):
+        for row in self._rows(frame):
             values.append(self._value(row))
             lacking += row.lacking
         if lacking and not self.simulated:
@@ -244,8 +276,14 @@ class FunctionQuantity:
         return np.array(values, dtype=float)
 
     def missing(self, design: Design, outputs: Mapping[str, Any]) -> list[str]:
-        row = _WatchedRow(row_of(design, outputs))
+        [row] = self._rows(RunFrame([design], [outputs]))
         return row.lacking if math.isnan(self._value(row)) else []
+
+    def lacks(self, design: Design, outputs: Mapping[str, Any]) -> bool:
+        """Whether it asks for an output in vain, even if it has a default for that."""
+        [row] = self._rows(RunFrame([design], [outputs]))
+        self._value(row)
+        return bool(row.lacking)
 
 
 Quantity = Expression | FunctionQuantity

@@ -11,6 +11,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 from functools import reduce
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
 _AS_IN_NUMPY = "sqrt exp log log10 log2 sin cos tan sinh cosh tanh floor ceil hypot radians degrees"
 FUNCTIONS |= {name: getattr(np, name) for name in _AS_IN_NUMPY.split()}
 REDUCTIONS = ("max", "min", "mean", "sum", "rms", "std")  # of one argument, which is a curve
+EXISTS = "exists"  # whether a variable is active. Only trees that saea rewrites call it.
 _CALLABLE = {*FUNCTIONS, *REDUCTIONS, "interp"}
 OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: np.add,
@@ -175,6 +177,31 @@ def names_in(tree: ast.expr) -> list[str]:
     return list(dict.fromkeys(node.id for node in nodes(tree) if isinstance(node, ast.Name)))
 
 
+def with_operands(node: ast.expr, change: Callable[[ast.expr], ast.expr]) -> ast.expr:
+    """A node whose operands are changed; the same node if none is."""
+    changed = {one: change(one) for one in operands(node)}
+    if all(new is old for old, new in changed.items()):
+        return node
+
+    def field(part: Any) -> Any:
+        if isinstance(part, list):
+            return list(map(field, part))
+        return changed.get(part, part) if isinstance(part, ast.expr) else part
+
+    return type(node)(**{name: field(part) for name, part in ast.iter_fields(node)})
+
+
+def substituted(tree: ast.expr, meaning: Callable[[ast.Name], ast.expr]) -> ast.expr:
+    """The tree with each name replaced. Parts that were shared still are."""
+    new: dict[ast.expr, ast.expr] = {}
+    for node in nodes(tree):
+        if isinstance(node, ast.Name):
+            new[node] = meaning(node)
+        else:
+            new[node] = with_operands(node, new.__getitem__)
+    return new[tree]
+
+
 def shared_in(tree: ast.expr) -> set[ast.expr]:
     """The nodes that are used more than once."""
     uses = Counter(operand for node in nodes(tree) for operand in operands(node))
@@ -229,6 +256,28 @@ def is_linear(tree: ast.expr, free: Collection[str]) -> bool:
             case _:
                 degree[node] = 2 if any(below) else 0
     return degree[tree] <= 1
+
+
+def is_whole(tree: ast.expr, values: Mapping[str, Any]) -> bool:
+    """Whether Python would make it an int: 2 * n and round(x), but never n / 2."""
+    whole: dict[ast.expr, bool] = {}
+    for node in nodes(tree):
+        match node:
+            case ast.Name(name):
+                whole[node] = isinstance(values[name], Integral)
+            case ast.Constant(constant):
+                whole[node] = isinstance(constant, int)
+            case ast.Call(ast.Name("round" | "floor" | "ceil")):
+                whole[node] = True
+            case ast.IfExp(_, body, orelse):
+                whole[node] = whole[body] and whole[orelse]
+            case _ if is_condition(node) or isinstance(getattr(node, "op", None), ast.Div):
+                whole[node] = is_condition(node)
+            case ast.Call(ast.Name("abs" | "min" | "max" | "pow")) | ast.UnaryOp() | ast.BinOp():
+                whole[node] = all(whole[one] for one in operands(node))
+            case _:
+                whole[node] = False
+    return whole[tree]
 
 
 def _in_words(mask: ast.expr) -> ast.expr:

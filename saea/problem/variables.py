@@ -7,7 +7,7 @@ number, and the option's index for a choice.
 import math
 import numbers
 from collections.abc import Iterable
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from decimal import Decimal
 from functools import cached_property
 from typing import Any
@@ -24,6 +24,7 @@ Indices = NDArray[np.intp]
 
 _GRID_SLACK = 1e-9  # of a step: what rounding to decimal text may have moved a value by
 _LARGEST_INTEGER = 2**53  # codes are floats
+_DEVIATIONS = 3  # standard deviations in a tolerance, as in a process of capability 1
 _TRUTH = {"true": True, "yes": True, "1": True, "1.0": True}
 _TRUTH |= {"false": False, "no": False, "0": False, "0.0": False}
 
@@ -42,13 +43,57 @@ def _stretch(codes: Array, span: tuple[float, float], log: bool) -> Array:
         return (np.log(codes) - math.log(low)) / (math.log(high) - math.log(low))
 
 
+def share(given: Any, what: str) -> float:
+    """A number, which may be written as "3%"."""
+    if isinstance(given, str) and given.strip().endswith("%"):
+        return finite(given.strip()[:-1], f"{what} before its %") / 100
+    return finite(given, what)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Common:
+    """What every kind of variable has. A variable with a condition may be None."""
+
+    when: str | None = field(default=None, repr=False)
+    tolerance: float | str | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        if self.when is not None and not (isinstance(self.when, str) and self.when.strip()):
+            raise InputError(f"when is a condition in text, such as 'ribs > 2', got {self.when!r}")
+        if self.tolerance is None:
+            return
+        relative = isinstance(self.tolerance, str) and self.tolerance.strip().endswith("%")
+        size = share(self.tolerance, "tolerance")
+        if isinstance(self.tolerance, bool) or not 0 < size < (1 if relative else math.inf):
+            raise InputError(
+                f"tolerance is a number above 0, or a share below 100 % such as '3%'; got "
+                f"{self.tolerance!r}"
+            )
+        object.__setattr__(self, "tolerance", f"{100 * size:.12g}%" if relative else size)
+
+    def native(self, value: Any, what: str = "the value") -> Any:
+        """`value` in the type that a simulator gets. It may lie out of bounds."""
+        return None if value is None and self.when else self._native(value, what)
+
+    def _native(self, value: Any, what: str) -> Any:
+        return finite(value, what)
+
+    def deviation(self, values: Array) -> Array:
+        """The standard deviation of what is built, when these values are asked for."""
+        size = share(self.tolerance or 0, "tolerance") / _DEVIATIONS
+        return size * (np.abs(values) if isinstance(self.tolerance, str) else np.ones_like(values))
+
+
 @dataclass(frozen=True)
-class Real:
+class Real(_Common):
     """A number from `low` to `high`: any, or `low` plus a whole number of `step`s.
 
-    `log=True` searches the decades evenly. `Real(x, x)` is a fixed variable.
+    `log=True` searches the decades evenly. `Real(x, x)` is a fixed variable. `tolerance` is three
+    standard deviations of the value as built: a number, or a share such as "3%". With `when`, which
+    every kind of variable takes, it exists only in designs that meet that condition.
 
     >>> thickness, leak = saea.Real(1, 12, step=0.5), saea.Real(1e-9, 1e-3, log=True)
+    >>> bore = saea.Real(1, 3, tolerance=0.05, when="hole == 'round'")
     """
 
     low: float
@@ -58,8 +103,9 @@ class Real:
     step: float | None = None
 
     def __post_init__(self) -> None:
-        for field in ("low", "high") if self.step is None else ("low", "high", "step"):
-            object.__setattr__(self, field, self.native(getattr(self, field), field))
+        super().__post_init__()
+        for key in ("low", "high") if self.step is None else ("low", "high", "step"):
+            object.__setattr__(self, key, self._native(getattr(self, key), key))
         if self.low > self.high:
             raise InputError(f"low ({self.low}) is above high ({self.high}); swap them")
         finite(self.high - self.low, "high - low")
@@ -67,9 +113,6 @@ class Real:
             raise InputError(f"log=True needs bounds above zero, got low = {self.low}")
         if self.step is not None and self.step <= 0:
             raise InputError(f"step must be above zero, got {self.step}")
-
-    def native(self, value: Any, what: str = "the value") -> float:
-        return finite(value, what)
 
     @cached_property
     def levels(self) -> int | None:
@@ -79,6 +122,8 @@ class Real:
         return math.floor((self.high - self.low) / self.step + _GRID_SLACK) + 1
 
     def contains(self, value: Any) -> bool:
+        if value is None:
+            return bool(self.when)
         if self.step is None:
             return self.low <= value <= self.high
         steps = (value - self.low) / self.step
@@ -117,7 +162,7 @@ class Real:
 
 @dataclass(frozen=True)
 class Integer(Real):
-    """A whole number from `low` to `high`, both included; `step` and `log` as for `Real`.
+    """A whole number from `low` to `high`, both included. The keywords are those of `Real`.
 
     >>> ribs = saea.Integer(2, 8)
     """
@@ -125,17 +170,18 @@ class Integer(Real):
     _: KW_ONLY
     step: int = 1
 
-    def native(self, value: Any, what: str = "the value") -> int:
+    def _native(self, value: Any, what: str) -> int:
         return _integer(value, what)
 
 
 @dataclass(frozen=True, init=False)
-class _Listed:
+class _Listed(_Common):
     """A variable whose values are listed."""
 
     options: tuple[Any, ...]
 
-    def __init__(self, options: Iterable[Any]) -> None:
+    def __init__(self, options: Iterable[Any], when: str | None, tolerance: Any = None) -> None:
+        super().__init__(when=when, tolerance=tolerance)
         kind = type(self).__name__
         if isinstance(options, str | set | frozenset) or not isinstance(options, Iterable):
             raise InputError(f"{kind} takes a list of values, got {options!r}")
@@ -150,6 +196,8 @@ class _Listed:
                 )
         if len(set(plain)) < len(plain):
             raise InputError(f"{kind} lists a value twice: {list(plain)}")
+        if when and None in plain:
+            raise InputError("with `when`, None means inactive; call this option 'none' instead")
         object.__setattr__(self, "options", plain)
 
     @property
@@ -157,17 +205,25 @@ class _Listed:
         return len(self.options)
 
     def contains(self, value: Any) -> bool:
-        return value in self.options
+        return value in self.options or (value is None and bool(self.when))
 
 
 class Sizes(_Listed):
     """One of the numbers in `options`, such as stock sizes. Unlike a `Choice`, it has order.
 
-    >>> bolt = saea.Sizes([6, 8, 10, 16])
+    `tolerance` and `when` are as for `Real`.
+
+    >>> bolt, resistor = saea.Sizes([6, 8, 10, 16]), saea.Sizes([100, 220, 470], tolerance="5%")
     """
 
-    def __init__(self, options: Iterable[float]) -> None:
-        super().__init__(options)
+    def __init__(
+        self,
+        options: Iterable[float],
+        *,
+        tolerance: float | str | None = None,
+        when: str | None = None,
+    ) -> None:
+        super().__init__(options, when, tolerance)
         convert = _integer if all(isinstance(one, int) for one in self.options) else finite
         sizes = sorted(convert(one, "a size") for one in self.options)
         object.__setattr__(self, "options", tuple(sizes))
@@ -185,7 +241,7 @@ class Sizes(_Listed):
         """Sizes that span a decade are nearly always a geometric series."""
         return self.low > 0 and self.high >= 10 * self.low
 
-    def native(self, value: Any, what: str = "the value") -> float:
+    def _native(self, value: Any, what: str) -> float:
         number = finite(value, what)
         return int(number) if isinstance(self.low, int) and number.is_integer() else number
 
@@ -202,12 +258,15 @@ class Sizes(_Listed):
 
 
 class Choice(_Listed):
-    """One of `options`, which are text or numbers and have no order.
+    """One of `options`, which are text or numbers and have no order. `when` is as for `Real`.
 
     >>> alloy = saea.Choice(["6061", "7075", "titanium"])
     """
 
-    def native(self, value: Any, what: str = "the value") -> Any:
+    def __init__(self, options: Iterable[Any], *, when: str | None = None) -> None:
+        super().__init__(options, when)
+
+    def _native(self, value: Any, what: str) -> Any:
         """The option that `value` spells. Any other text or number stays as it is."""
         if isinstance(value, np.generic):
             value = value.item()
@@ -238,15 +297,15 @@ def _spelling(value: Any) -> Any:
 
 
 class Binary(Choice):
-    """True or False.
+    """True or False. `when` is as for `Real`.
 
     >>> welded = saea.Binary()
     """
 
-    def __init__(self) -> None:
-        super().__init__([False, True])
+    def __init__(self, *, when: str | None = None) -> None:
+        super().__init__([False, True], when=when)
 
-    def native(self, value: Any, what: str = "the value") -> bool:
+    def _native(self, value: Any, what: str) -> bool:
         truth = _TRUTH.get(str(value).strip().casefold())
         if truth is None:
             raise InputError(f"{what} must be true or false, got {value!r}")
@@ -260,3 +319,8 @@ Variable = Real | Sizes | Choice
 KINDS: dict[str, type[Variable]] = {
     kind.__name__.lower(): kind for kind in (Real, Integer, Sizes, Choice, Binary)
 }
+
+
+def samples_of(variable: Variable) -> list[Any]:
+    """Each option, or else both bounds."""
+    return [variable.low, variable.high] if isinstance(variable, Real) else list(variable.options)

@@ -63,7 +63,7 @@ def check_study_file(path: Path, values: Sequence[str], run: bool) -> Iterator[s
     judged = judge(problem, design, Run(0)._replace(**outcome._asdict()))
     if judged.cause:
         raise SaeaError(_failure(study, judged.cause, judged))
-    yield from _assessment(problem, evaluate(Trial(0, design), [judged]))
+    yield from _assessment(problem, evaluate(problem, Trial(0, design), [judged]))
     yield f"\nThe run took {outcome.seconds:.3g} s. Start the study with: saea run {path}"
     if study.budget is None:
         yield "First set a budget, such as budget = 100 at the top of the file."

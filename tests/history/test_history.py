@@ -12,19 +12,19 @@ from tests.rig import PROBLEM
 DESIGN = {"x": 0.5, "y": 0.5}
 
 
-def opened(path):
-    return closing(History.open(path, Setup(PROBLEM.to_dict(), seed=1)))
+def opened(path, **more):
+    return closing(History.open(path, Setup(PROBLEM.to_dict() | more, seed=1)))
 
 
 def test_a_trial_is_good_once_all_its_runs_are(tmp_path):
-    with opened(tmp_path / "a.db") as history:
+    with opened(tmp_path / "a.db", cases={"slow": {}, "fast": {}}) as history:
         history.add(DESIGN, "initial", Run(0, Status.OK, {"gain": 3}, 2.0, case="slow"))
         history.put(Run(1, case="fast", cost=0.25))
         assert (history.evaluations[0].status, history.spent) == ("pending", 1)
         fast = history.hand_out(RunKey(1, "fast"))
         assert (history.done, history.spent) == (1, 1.25)
         history.put(fast._replace(status=Status.FAILED, cause=Cause.ERROR, reason="diverged"))
-        assert (history.evaluations[0].reason, history.done) == ("diverged", 1.25)
+        assert (history.evaluations[0].reason, history.done) == ("fast: diverged", 1.25)
         history.requeue(fast.key, Retirement.RETRIED)
         assert history.done == 1 and history.retried(fast.key).reason == "diverged"
         history.put(fast._replace(status=Status.OK, outputs={"gain": 4}, seconds=1.0))
