@@ -15,6 +15,8 @@ class Command(Program):
     Args:
         command: The program and its arguments. `{{name}}` stands for a variable's value.
         problem: The problem whose variables go in and whose outputs are read.
+        steps: Several commands in turn, in place of `command`. Each is a dict with a `name`, a
+            `command` and any of the other keywords.
         base: The folder that paths are relative to.
 
     The other keywords are the keys of `[simulator]` in a study file, such as `templates`, `files`,
@@ -25,6 +27,9 @@ class Command(Program):
         >>> problem = saea.Problem({"x": saea.Real(0, 2)}, {"area": "max"})
         >>> saea.Command(["echo", "area = {{x}}"], problem)({"x": 1.5})
         {'area': 1.5}
+        >>> write = {"name": "write", "command": "echo area = {{2 * x}} > out", "shell": True}
+        >>> saea.Command(problem, steps=[write, {"command": ["cat", "out"]}])({"x": 1.5})
+        {'area': 3.0}
     """
 
     def __call__(self, design: Design) -> Outputs:

@@ -7,6 +7,7 @@ from saea.record import Cause, Design
 from saea.simulators.function import Function
 from saea.simulators.outcome import Outcome
 from saea.simulators.program import Program
+from saea.simulators.stopping import StopRule
 
 Simulator = Function | Program
 CANCELLED = Outcome(Cause.MACHINE, "the run was cancelled")
@@ -22,6 +23,7 @@ class Job(NamedTuple):
     label: str = ""  # its case and fidelity, for the folder's name: "fast-coarse"
     case: str = ""
     fidelity: str = ""
+    stop: StopRule | None = None  # without one, a run goes through all its steps
 
 
 Finished = list[tuple[Job, Outcome]]

@@ -2,26 +2,31 @@
 
 import marshal
 import os
+import pickle
 import re
 import shutil
 import subprocess
 import sys
 from contextlib import suppress
 from itertools import count
-from math import inf
 from pathlib import Path
+from typing import Any
 
 from saea.backends import supervisor
 from saea.backends.backend import CANCELLED, Job, Simulator, collect
 from saea.backends.processes import Processes
+from saea.backends.sequence import Checkpoint, StepSequence
 from saea.backends.tickets import PENDING, Ticket
 from saea.errors import SaeaError
 from saea.record import Cause
+from saea.simulators.assets import digest
 from saea.simulators.function import Function, call
 from saea.simulators.outcome import Outcome, killed
 from saea.simulators.program import Program
 from saea.simulators.templates import NoValueError
 
+SUPERVISOR = [sys.executable, "-I", "-S", supervisor.__file__]
+_RESUMPTIONS = 2  # of a run from its last good step, before the machine's trouble is reported
 _LABEL = 60  # characters of a label in a folder's name; old solvers cut long paths short
 
 
@@ -35,13 +40,17 @@ class Launcher:
 
     def run(self, job: Job, ticket: Ticket) -> Outcome:
         """Collect the attempt that was started for this job, or else make one."""
+        resumptions = 0
         try:
             while not (outcome := collect(self._simulator, job, ticket)):
                 if not ticket.wanted:
                     return CANCELLED
                 ticket.reset()
                 with suppress(FileExistsError):  # a task from before a restart got in first
-                    return self._attempt(job, ticket)
+                    outcome = self._attempt(job, ticket)
+                    can_go_on = outcome.cause is Cause.MACHINE and ticket.has_a_checkpoint
+                    if not can_go_on or (resumptions := resumptions + 1) > _RESUMPTIONS:
+                        return outcome
         except OSError as error:
             return disk_fault(error)
         return outcome
@@ -69,20 +78,13 @@ def disk_fault(error: OSError) -> Outcome:
 
 def _supervised(program: Program, job: Job, ticket: Ticket) -> Outcome:
     assert ticket.runs
-    folder = _fresh_folder(ticket.runs, job)
     try:
-        argv, env, stdin, note = program.prepare(job.design, job.id, folder)
+        folder, work = prepare(program, job, ticket)
     except SaeaError as error:
-        shutil.rmtree(folder, ignore_errors=True)
         return Outcome(Cause.ERROR if isinstance(error, NoValueError) else Cause.SETUP, str(error))
-    # From the run's folder, so that the run ends well even if the study is moved meanwhile.
-    from_there = os.path.join(os.pardir, PENDING, ticket.name)  # noqa: PTH118
-    libraries = list(map(os.path.abspath, sys.path))
     status = subprocess.run(
-        [sys.executable, "-I", "-S", supervisor.__file__],
-        input=marshal.dumps(
-            (libraries, from_there, argv, env, stdin, program.timeout or inf, note)
-        ),
+        SUPERVISOR,
+        input=work,
         cwd=folder,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
@@ -97,6 +99,36 @@ def _supervised(program: Program, job: Job, ticket: Ticket) -> Outcome:
     elif status < 0:
         reason = killed("the run's supervisor", -status).reason
     return Outcome(Cause.MACHINE, reason, folder=str(folder))
+
+
+def prepare(program: Program, job: Job, ticket: Ticket) -> tuple[Path, bytes]:
+    """The run's folder, ready, and the stdin for `SUPERVISOR` in that folder.
+
+    Raises SaeaError if the set-up is broken, or a placeholder has no value for the design.
+    """
+    assert ticket.runs
+    is_plain = not program.steps[0].name
+    signature = "" if is_plain else _signature(program)
+    start = None if is_plain else Checkpoint.find(ticket.path, ticket.runs, signature)
+    folder = ticket.runs / start.folder if start else _fresh_folder(ticket.runs, job)
+    try:
+        shared = start.shared if start else None
+        plan = program.prepare(job.design, job.id, folder, job.case, job.fidelity, shared)
+        # A plain command needs no verdict before its end, so its supervisor starts without saea.
+        sequence = StepSequence(plan, job.stop, signature, start)
+        work: Any = tuple(plan.launch(folder, os.environ)) if is_plain else pickle.dumps(sequence)
+    except SaeaError:
+        shutil.rmtree(folder, ignore_errors=True)
+        raise
+    # From the run's folder, so that the run ends well even if the study is moved meanwhile.
+    from_there = os.path.join(os.pardir, PENDING, ticket.name)  # noqa: PTH118
+    libraries = [*map(os.path.abspath, sys.path), str(Path(supervisor.__file__).parents[2])]
+    return folder, marshal.dumps((libraries, from_there, work))
+
+
+def _signature(program: Program) -> str:
+    """It has the host, since on another the solver of a lost supervisor may still be at work."""
+    return digest(repr((program.fingerprint(), program.rules.digest, os.uname().nodename)))
 
 
 def _fresh_folder(runs: Path, job: Job) -> Path:

@@ -1,12 +1,13 @@
 """Watch over one run, so that its timeout and its result do not depend on the coordinator.
 
 Run as a script, this starts an external command, waits for it and writes a receipt. It starts
-once per run, without site-packages, so it imports little and nothing of saea's. Python workers
-use the same functions on themselves. tickets.py describes the files.
+once per run, without site-packages, so it imports little. Only for a run of several steps does it
+load anything of saea's: sequence.py. Python workers use the same functions on themselves.
+tickets.py describes the files.
 """
 
 # Importing pathlib would double the start-up time.
-# ruff: noqa: PTH105, PTH116, PTH123
+# ruff: noqa: PTH105, PTH109, PTH116, PTH123
 
 import marshal
 import os
@@ -14,6 +15,10 @@ import signal
 import sys
 import time
 from _thread import get_ident, start_new_thread
+
+TYPE_CHECKING = False  # importing typing would slow the start too
+if TYPE_CHECKING:
+    from typing import Any
 
 BEAT = 0.25  # seconds between signs of life, and so the delay before a cancelled run ends
 GRACE = 2.0  # seconds from SIGTERM to SIGKILL, for a solver to hand back its licence or its job
@@ -38,10 +43,11 @@ def beat(ticket: str) -> bool:
     return True
 
 
-def publish(ticket: str, receipt: str) -> None:
+def write_whole(ticket: str, suffix: str, text: str) -> None:
+    """Write one of the ticket's files, so that no reader sees half of it."""
     with open(f"{ticket}.part", "w") as file:
-        file.write(receipt)
-    os.replace(f"{ticket}.part", f"{ticket}.receipt")
+        file.write(text)
+    os.replace(f"{ticket}.part", f"{ticket}.{suffix}")
 
 
 def adopt_orphans() -> None:
@@ -103,77 +109,106 @@ def _traps_sigterm(pid: int) -> bool:
     return bool(caught >> (signal.SIGTERM - 1) & 1) or any(map(_traps_sigterm, children))
 
 
-def supervise(
-    ticket: str,
-    argv: list[str],
-    env: dict[str, str],
-    stdin: str,
-    timeout: float,
-    note: str,
-) -> None:
-    """Run argv in the working directory. The receipt repeats `note`, which is JSON."""
-    ended: list[str] = []  # the first entry counts
-    traps = False
+class _Supervisor:
+    """Owns a ticket, and runs one command after another in the working directory."""
 
-    def interrupt(number: int, _: object) -> None:
-        if number != signal.SIGINT and ended[:1] != ["timeout"]:
-            ended.insert(0, "cancelled")
-        raise KeyboardInterrupt
+    def __init__(self, ticket: str) -> None:
+        self._ticket, self._pid, self._deadline = ticket, 0, float("inf")
+        self._why = ""  # "timeout" or "cancelled", once the run is to end; the first counts
+        self._waiting = self._traps = self._terminated = False
+        for number in _STOPS:
+            signal.signal(number, self._interrupt)
+        adopt_orphans()
+        claim(ticket)
+        start_new_thread(self._watch, (get_ident(),))
 
-    def watch(main: int, pid: int) -> None:
-        nonlocal traps
-        while (wanted := beat(ticket)) and (left := started + timeout - time.monotonic()) > 0:
+    def _interrupt(self, number: int, _: object) -> None:
+        self._terminated |= number != signal.SIGINT and self._why != "timeout"
+        self._why = self._why or "cancelled"
+        if self._waiting:
+            self._waiting = False
+            raise KeyboardInterrupt
+
+    def _watch(self, main: int) -> None:
+        while (wanted := beat(self._ticket)) and (left := self._deadline - time.monotonic()) > 0:
             time.sleep(min(BEAT, left))
-            traps = traps or _traps_sigterm(pid)
-        ended.append("timeout" if wanted else "cancelled")
+            self._traps = self._traps or bool(self._pid and _traps_sigterm(self._pid))
+        self._why = self._why or ("timeout" if wanted else "cancelled")
         while True:  # a signal that comes just before wait() does not interrupt it
             signal.pthread_kill(main, signal.SIGINT)
             time.sleep(GRACE)
 
-    for number in _STOPS:
-        signal.signal(number, interrupt)
-    adopt_orphans()
-    claim(ticket)
-    started = time.monotonic()
-    status = error = 0
-    seconds = None
-    write = os.O_WRONLY | os.O_CREAT | os.O_APPEND
-    streams = [(stdin, os.O_RDONLY), ("stdout.log", write), ("stderr.log", write)]
-    try:
-        pid = os.posix_spawn(
-            argv[0],
-            argv,
-            env,
-            file_actions=[(os.POSIX_SPAWN_OPEN, n, *each, 0o666) for n, each in enumerate(streams)],
-            setpgroup=0,  # so that a script's `kill 0` does not reach this process
-            setsigdef=(signal.SIGPIPE, signal.SIGXFSZ),  # which Python ignores
-        )
-        start_new_thread(watch, (get_ident(), pid))
-        while (done := os.wait())[0] != pid:  # the others are adopted orphans
+    def execute(
+        self, argv: list[str], env: dict[str, str], streams: list[str], timeout: float, note: str
+    ) -> str | None:
+        """The command's receipt, which repeats the JSON of `note`. None if it was cancelled."""
+        if self._why:
+            end_tree(os.getpid())
+            return None
+        started = time.monotonic()
+        self._deadline, self._traps = started + timeout, False
+        status, error, seconds = 0, 0, None
+        try:
+            self._waiting = True
+            self._pid = _spawn(argv, env, streams)
+            while (done := os.wait())[0] != self._pid:  # the others are adopted orphans
+                pass
+            status, seconds = os.waitstatus_to_exitcode(done[1]), time.monotonic() - started
+            self._deadline = float("inf")
+            # When an allocation ends, a solver that traps SIGTERM may exit 0 with half a result
+            # before the signal gets here. So wait for it.
+            time.sleep(min(seconds / 2, _SIGNAL_LAG) if self._traps else 0)
+            self._waiting = False
+        except OSError as failure:
+            self._waiting = False
+            error, seconds = failure.errno or -1, time.monotonic() - started
+        except KeyboardInterrupt:
             pass
-        status, seconds = os.waitstatus_to_exitcode(done[1]), time.monotonic() - started
-        ended.append("exit")
-        # When an allocation ends, a solver that traps SIGTERM may exit 0 with half a result before
-        # the signal gets here. So wait for it.
-        time.sleep(min(seconds / 2, _SIGNAL_LAG) if traps else 0)
-    except OSError as failure:
-        error = failure.errno or -1
-        ended.append("exit")
-    except KeyboardInterrupt:
-        ended.append("cancelled")
-    for number in _STOPS:
-        signal.signal(number, signal.SIG_IGN)
-    seconds = seconds or time.monotonic() - started
-    if ended[0] != "exit" or status < 0:
-        end_tree(os.getpid())
-    if ended[0] != "cancelled":
-        facts = f'"ended": "{ended[0]}", "status": {status}, "errno": {error}, "seconds": {seconds}'
-        publish(ticket, f'{{{facts}, "note": {note}}}')
+        self._pid = 0
+        ended = "cancelled" if self._terminated else self._why if seconds is None else "exit"
+        seconds = seconds or time.monotonic() - started
+        if ended != "exit" or status < 0:
+            end_tree(os.getpid())
+        facts = f'"ended": "{ended}", "status": {status}, "errno": {error}, "seconds": {seconds}'
+        return None if ended == "cancelled" else f'{{{facts}, "note": {note}}}'
+
+
+def _spawn(argv: list[str], env: dict[str, str], streams: list[str]) -> int:
+    write = os.O_WRONLY | os.O_CREAT | os.O_APPEND
+    modes = enumerate(zip(streams, (os.O_RDONLY, write, write), strict=True))
+    return os.posix_spawn(
+        argv[0],
+        argv,
+        env,
+        file_actions=[(os.POSIX_SPAWN_OPEN, number, *each, 0o666) for number, each in modes],
+        setpgroup=0,  # so that a script's `kill 0` does not reach this process
+        setsigdef=(signal.SIGPIPE, signal.SIGXFSZ),  # which Python ignores
+    )
+
+
+def supervise(ticket: str, work: "tuple[Any, ...] | bytes") -> None:
+    """`work` is a `Launch` as a plain tuple, or a pickled `StepSequence`."""
+    supervisor = _Supervisor(ticket)
+    if isinstance(work, tuple):
+        receipt = supervisor.execute(*work)
+    else:
+        import json
+        import pickle
+
+        try:
+            receipt = pickle.loads(work).run(supervisor.execute, ticket)
+        except (OSError, MemoryError):
+            raise
+        except Exception as error:  # such as a machine on which saea cannot be imported
+            reason = f"the supervisor cannot run the steps ({type(error).__name__}: {error})"
+            receipt = json.dumps({"refused": reason, "note": {"folder": os.getcwd()}})
+    if receipt:
+        write_whole(ticket, "receipt", receipt)
 
 
 if __name__ == "__main__":
     libraries, *arguments = marshal.load(sys.stdin.buffer)
-    sys.path += libraries  # where psutil is, should there be a tree to end
+    sys.path += libraries  # where saea is, and psutil, should there be a tree to end
     try:
         supervise(*arguments)
     except OSError as failure:

@@ -5,6 +5,7 @@ A ticket is a path in RUNS/.pending, named for its job:
     TICKET.wanted   made by the coordinator; the run ends when it is gone
     TICKET.owner    "host pid time" of the process in charge, which touches it as a sign of life
     TICKET.receipt  JSON with any curves in base64, written in one step when the run ends
+    TICKET.checkpoint   likewise after each step of a run but the last; see sequence.py
 
 The coordinator deletes them once the outcome is in the store.
 """
@@ -54,7 +55,7 @@ class Ticket:
 
     def discard(self) -> None:
         """End the run if it is still going, and never collect it."""
-        for suffix in ("wanted", "receipt", "owner", "part") if self.runs else ():
+        for suffix in ("wanted", "receipt", "owner", "checkpoint", "part") if self.runs else ():
             with suppress(OSError):
                 self._file(suffix).unlink()
 
@@ -66,6 +67,10 @@ class Ticket:
     @property
     def wanted(self) -> bool:
         return not self.runs or self._file("wanted").exists()
+
+    @property
+    def has_a_checkpoint(self) -> bool:
+        return bool(self.runs) and self._file("checkpoint").exists()
 
     @property
     def promises_a_result(self) -> bool:
@@ -130,9 +135,13 @@ class Ticket:
     def publish(self, outcome: Outcome) -> None:
         """Leave a receipt if the disk allows. A live coordinator gets the outcome without it."""
         if self.runs:
-            receipt = to_json(outcome._asdict(), lambda values: b64encode(values).decode())
             with suppress(OSError):
-                supervisor.publish(self.path, receipt)
+                supervisor.write_whole(self.path, "receipt", as_text(outcome._asdict()))
+
+
+def as_text(value: Any) -> str:
+    """The JSON of a ticket's file."""
+    return to_json(value, lambda values: b64encode(values).decode())
 
 
 def discard_all(runs: Path, names: Collection[str]) -> None:

@@ -10,6 +10,9 @@ from saea.record import Design, Outputs
 from saea.simulators.fields import Unreadable, value_of
 
 REAL_FORMAT = ".15e"
+ONLY_WITH_THE_PROTOCOL = (
+    'protocol must be "dakota" for parameters, responses, aprepro or verbatim to apply.'
+)
 _DERIVATIVES = re.compile(r"(?<!\S)\[\[.*?\]\s*\]|(?<!\S)\[.*?\]", re.DOTALL)
 _WORD = re.compile(r"(\s*)(\S+)")
 _FILE_MARK = re.compile(r"(?<![${])\{(PARAMETERS|RESULTS)\}")  # but not ${RESULTS}

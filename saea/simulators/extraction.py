@@ -1,7 +1,7 @@
 """Where a command's outputs are, and how each of its files is read."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -31,6 +31,7 @@ class Wanted:
     numbers: set[str]  # those that no formula compares with text
     amounts: set[str]  # those for which true or false makes no sense
     curves: list[str]  # those that a formula takes whole
+    by_case: dict[str, set[str]]  # those that a run of each load case must give
 
     @classmethod
     def by(cls, problem: "Problem") -> "Wanted":
@@ -44,7 +45,7 @@ class Wanted:
         scaled = [x.quantity for x in problem.limits if not _suits_a_flag(x.lower, x.upper)]
         amounts = {name for one in (*problem.goals, *scaled) if one.plain for name in one.outputs}
         stand_ins = set(aliases) - set(problem.outputs)
-        return cls(names, required, stand_ins, numbers, amounts, list(problem.curves))
+        return cls(names, required, stand_ins, numbers, amounts, list(problem.curves), {})
 
 
 def _suits_a_flag(lower: float, upper: float) -> bool:
@@ -60,6 +61,7 @@ class Extractor:
     results: Sequence[str]
     patterns: Patterns
     roaming: set[str]  # the patterns that name no file, and so may search any of `results`
+    patterned: Collection[str]  # the outputs that have a pattern, in this step or another
     responses: Sequence[str] | None  # of a Dakota driver
     suffixes: Suffixes
     tables: bool  # False for a stdout that `results` does not name, whose tables show progress
@@ -69,13 +71,13 @@ class Extractor:
         """The curves that may come from a table."""
         if not self.tables or all(file.lower().endswith(_JSON) for file in self.results):
             return []
-        return [name for name in self.wanted.curves if name not in self.patterns]
+        return [name for name in self.wanted.curves if name not in self.patterned]
 
     def read(self, logs: Mapping[str, Log]) -> tuple[Fields, list[str]]:
         """All that can be read, and the problems met."""
         fields: Fields = {}
         problems = []
-        names = [name for name in self.wanted.names if name not in self.patterns]
+        names = [name for name in self.wanted.names if name not in self.patterned]
         results = [(file, logs[file]) for file in self.results if file in logs]
         for reader in (self._by_kind, self._as_a_table):
             for file, log in results:
@@ -83,8 +85,8 @@ class Extractor:
                     fields = reader(file, log, names, fields)
                 except Unreadable as error:
                     problems.append(f"{_shown(file, log)} {error}")
+        fields = {name: field for name, field in fields.items() if name not in self.patterned}
         for name, (pattern, file) in self.patterns.items():
-            fields.pop(name, None)
             others = self.results if name in self.roaming else ()
             for log in (logs[each] for each in dict.fromkeys([file, *others]) if each in logs):
                 if field := readers.read_pattern(log, pattern, self.suffixes):
@@ -118,13 +120,14 @@ class Extractor:
             return fields
         return read_table(log, missing, self.suffixes, self.wanted.curves) | fields
 
-    def lack(self, fields: Fields, logs: Mapping[str, Log]) -> Failure | None:
-        """Why these are not all the outputs that are needed, if they are not."""
+    def lack(self, fields: Fields, logs: Mapping[str, Log], due: set[str]) -> Failure | None:
+        """Why these are not all the outputs that are needed and `due`, if they are not."""
+        required = [name for name in self.wanted.required if name in due]
         stand_ins = [name for name in self.wanted.aliases if name in fields]
-        for name in [*self.wanted.required, *(stand_ins or self.wanted.names)]:
-            if name in self.wanted.numbers and name in fields and fields[name].doubt:
+        for name in [*required, *(stand_ins or self.wanted.names)]:
+            if name in self.wanted.numbers & due and name in fields and fields[name].doubt:
                 return Failure(Cause.INVALID, f"output {name!r} {fields[name].doubt}")
-        for name in (name for name in self.wanted.required if name not in fields):
+        for name in (name for name in required if name not in fields):
             reason = f"missing output {name!r}"
             if name in self.patterns:
                 reason += ": its pattern matches nothing"

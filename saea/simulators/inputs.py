@@ -12,20 +12,30 @@ from typing import Any
 
 from saea.checks import suggestion
 from saea.errors import InputError
-from saea.simulators import shell as shells
 from saea.simulators import templates as fills
 from saea.simulators.assets import Asset, digest, files_in
 from saea.simulators.source import local_imports
 
 Names = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
-LOGS = ("stdout.log", "stderr.log")
+STREAMS = ("stdout", "stderr")
 DESIGN_FILE = "design.json"
+COMMAND_FILE = "command.txt"  # in each run folder, to run it again by hand
+STEPS_FILE = ".steps.json"  # which steps ran there, and the files that each wrote
 _SCRIPTS = ".bash .csh .jar .jl .js .ksh .lua .m .pl .ps1 .py .r .rb .sh .tcl .wls .zsh"
 # What a wildcard must not catch: hidden files, and a study's own, which change as it runs.
 _OURS = re.compile(r"^\.|\.(runs|db|db[-.]\w+|html|toml)$")
 _PLACEHOLDER = re.compile(r"""\{\{\s*("\{\{"|[^{}\s][^{}]*?)\s*\}\}""")
 _OPERATOR = re.compile(r"\d?[<>|&]+\d?")
 _SHELL_SYNTAX = re.compile(r"""\{\{.*?\}\}|\\.|'[^']*'|"(?:\\.|[^"\\])*"|([<>|&;]+|\$[\w({]+)""")
+
+
+def logs_of(step: str) -> dict[str, str]:
+    """The file of each stream: stdout.log, or mesh.stdout.log for a step."""
+    return {stream: f"{step}.{stream}.log" if step else f"{stream}.log" for stream in STREAMS}
+
+
+def is_log(name: str) -> bool:
+    return bool(re.fullmatch(r"([^/]+\.)?std(out|err)\.log", name))
 
 
 def listed(names: Names | None) -> list[str]:
@@ -83,16 +93,15 @@ class Inputs:
 
     def __init__(
         self,
-        argv: list[str],
-        shell: bool,
         base: Path,
         named: Mapping[str, Sequence[str]],
-        stdin: str | None,
         written: Collection[str],
+        logs: Collection[str],
     ) -> None:
         """`named` has the templates, files and links, and `written` what a run produces."""
-        self.argv, self.shell, self.base = argv, shell, base
-        self._written = {*LOGS, *map(os.path.normpath, written)}
+        self.base, self._logs = base, logs
+        self._written = {*logs, *map(os.path.normpath, written)}
+        self._for_a_shell: list[str] = []  # the scripts that must be found in the run folder
         self.templates: dict[str, Asset] = {}
         self.files: dict[str, Asset] = {}
         self.links: dict[str, Asset] = {}
@@ -105,7 +114,6 @@ class Inputs:
         for name, source in self._expand("files", named["files"]):
             if name not in self._written:  # such as the results of a run by hand
                 self._add(self.files, "files", name, source)
-        self._find_named(stdin)
 
     def _expand(self, key: str, patterns: Sequence[str]) -> Iterator[tuple[str, Path]]:
         """Each file with its name in a run folder. One from elsewhere goes to the folder's top."""
@@ -130,7 +138,7 @@ class Inputs:
                     yield file.relative_to(top).as_posix(), file
 
     def _add(self, assets: dict[str, Asset], key: str, name: str, source: Path) -> None:
-        if name in LOGS or (key == "links" and name in self._written):
+        if name in self._logs or (key == "links" and name in self._written):
             raise InputError(f"{key}: each run writes a {name} of its own. Leave this one out.")
         if self.taken.get(name) == source:
             return  # a template in a folder that is copied
@@ -147,16 +155,16 @@ class Inputs:
             raise InputError(f"{key}: cannot read {source}: {error.strerror}.") from None
         self.taken[name] = source
 
-    def _find_named(self, stdin: str | None) -> None:
-        """Take in the files beside the study that the command names."""
+    def take_in(self, argv: list[str], shell: bool, stdin: str | None) -> None:
+        """Add the files beside the study that a command names."""
         try:
-            words = _words(self.argv[0], True) if self.shell else self.argv
+            words = _words(argv[0], True) if shell else argv
         except ValueError:  # the shell knows more syntax than shlex does
-            words = self.argv[0].split()
+            words = argv[0].split()
         for index, word in enumerate([*words, *([stdin] if stdin else [])]):
             path = Path(fills.fill(word, {"study_dir": self.base}))
             name, source = os.path.normpath(path), Path(os.path.normpath(self.base / path))
-            redirected = self.shell and index and words[index - 1].endswith(">")
+            redirected = shell and index and words[index - 1].endswith(">")
             if redirected or name in self._written or not os.path.isfile(source):  # noqa: PTH113
                 continue
             if any(Path(name).is_relative_to(other) for other in self.taken):
@@ -166,9 +174,10 @@ class Inputs:
             inside = source.is_relative_to(self.base) and not name.startswith("..")
             if _is_script(source, inside, index == 0):
                 self._add_script(word, source, inside)
+                self._for_a_shell += [word] if shell else []
             elif inside and not path.is_absolute():
                 self._add(self.files, "command", name, source)
-            elif name.startswith("..") and not self.shell:
+            elif name.startswith("..") and not shell:
                 self._add_script(word, source, inside)
 
     def _add_script(self, word: str, source: Path, inside: bool) -> None:
@@ -198,37 +207,30 @@ class Inputs:
             for asset in assets.values()
         }
 
-    def spelling(self) -> str:
+    def spelling(self, argv: list[str]) -> str:
         """A hash of the command that stays the same when the study's folder moves."""
-        words = [word.replace(str(self.base), "{{study_dir}}") for word in self.argv]
+        words = [word.replace(str(self.base), "{{study_dir}}") for word in argv]
         return digest(repr(["{{python}}" if word == sys.executable else word for word in words]))
 
-    def place(self, folder: Path, values: Mapping[str, Any]) -> list[str]:
-        """Fill the run folder, and return the command to run there."""
+    def place(self, folder: Path, values: Mapping[str, Any]) -> None:
+        """Fill the run folder."""
         for name, text in self.texts().items():
             self.templates[name].copy_to(folder, fills.encode(fills.fill(text, values)))
         for asset in self.files.values():
             asset.copy_to(folder)
         for asset in self.links.values():
             asset.link_to(folder)
+
+    def reach(self, folder: Path) -> dict[str, str]:
+        """The path of each script for a run in this folder, by the word that names it."""
         for asset in self._imported.values():
             if asset.name not in self.taken:
                 asset.reach(folder)
         scripts = {word: str(asset.reach(folder)) for word, asset in self.scripts.items()}
-        if not self.shell:
-            return self.command(values, scripts)
-        for asset in self.scripts.values():
+        for asset in map(self.scripts.__getitem__, self._for_a_shell):
             if not (folder / asset.name).exists():
                 asset.link_to(folder)
-        return self.command(values, {})
-
-    def command(self, values: Mapping[str, Any], scripts: Mapping[str, str]) -> list[str]:
-        """The filled command. `scripts` has the path for each word that names one."""
-        argv = ["/bin/sh", "-c", *self.argv] if self.shell else self.argv
-        filled = [scripts.get(word) or fills.fill(word, values) for word in argv]
-        if shells.is_script(argv):
-            filled[:3] = shells.command(filled[0], argv[2], values)
-        return filled
+        return scripts
 
 
 def _is_script(path: Path, inside: bool, first: bool) -> bool:

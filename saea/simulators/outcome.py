@@ -22,6 +22,7 @@ class Outcome(NamedTuple):
     folder: str = ""
     seconds: float = 0.0
     units: dict[str, str] = {}  # noqa: RUF012
+    settled: dict[str, bool] = {}  # noqa: RUF012
 
     @property
     def stopped(self) -> bool:

@@ -1,38 +1,28 @@
-"""An external program as the simulator."""
+"""An external program, or several in turn, as the simulator."""
 
 import json
 import os
-import shlex
-import shutil
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal
 
 from saea.durations import seconds
-from saea.errors import InputError, SaeaError
+from saea.errors import InputError
 from saea.record import Cause, Design
 from saea.simulators import dakota
 from saea.simulators import templates as fills
 from saea.simulators.assets import digest
-from saea.simulators.inputs import DESIGN_FILE, Inputs, Names, listed, split
+from saea.simulators.inputs import COMMAND_FILE as COMMAND_FILE
+from saea.simulators.inputs import DESIGN_FILE, Inputs, listed, logs_of
 from saea.simulators.outcome import Outcome
-from saea.simulators.verdict import Rules
+from saea.simulators.plan import RunPlan
+from saea.simulators.run_rules import RunRules
+from saea.simulators.steps import PLACED, Order, Step, blaming, chosen, keys_by_step
 
 if TYPE_CHECKING:
     from saea.problem.problem import Problem
-
-COMMAND_FILE = "command.txt"  # in each run folder, to run it again by hand
-
-
-class Launch(NamedTuple):
-    """What to start in a prepared folder. The receipt repeats `note`, which is JSON."""
-
-    argv: list[str]
-    env: dict[str, str]
-    stdin: str
-    note: str
 
 
 class Program:
@@ -40,54 +30,53 @@ class Program:
 
     def __init__(
         self,
-        command: str | Sequence[Any],
-        problem: "Problem",
+        command: "str | Sequence[Any] | Problem | None" = None,
+        problem: "Problem | None" = None,
         *,
+        steps: Sequence[Mapping[str, Any]] | None = None,
         base: str | os.PathLike[str] = ".",
-        templates: Names = (),
-        files: Names = (),
-        links: Names = (),
-        stdin: str | None = None,
-        env: Mapping[str, Any] | None = None,
-        shell: bool = False,
         timeout: float | str | None = None,
-        protocol: Literal["dakota"] | None = None,
-        parameters: str | None = None,
-        aprepro: bool = False,
-        verbatim: bool = False,
         keep: Literal["all", "failed", "none"] = "all",
-        **reading: Any,  # the arguments of `Rules`
+        **keys: Any,  # the other keys of [simulator]
     ) -> None:
+        from saea.problem.problem import Problem
+
+        if problem is None and isinstance(command, Problem):
+            command, problem = None, command
+        if not isinstance(problem, Problem):
+            raise InputError(
+                "a command needs its problem: saea.Command(command, problem), or "
+                "saea.Command(problem, steps=[...])."
+            )
         if keep not in ("all", "failed", "none"):
             raise InputError(f'keep must be "all", "failed" or "none", not {keep!r}.')
-        if protocol not in (None, "dakota"):
-            raise InputError(f'protocol must be "dakota" or left out, not {protocol!r}.')
-        if protocol is None and (parameters or aprepro or verbatim or reading.get("responses")):
-            raise InputError(
-                'protocol must be "dakota" for parameters, responses, aprepro or verbatim to apply.'
-            )
         self.timeout, self.keep = seconds(timeout, "timeout"), keep
-        self._stdin, self._aprepro = stdin, aprepro
-        self._env = {
-            name: str(int(value) if isinstance(value, bool) else value)
-            for name, value in (env or {}).items()
-        }
-        self.rules = Rules(problem, protocol == "dakota", **reading)
-        argv = split(command, shell)
-        self._parameters = (parameters or "params.in") if protocol else None
+        keys |= {"command": command, "steps": steps}
+        self.rules, by_step = RunRules(problem, keys), keys_by_step(keys)
+        self.steps: list[Step] = []
+        for name, own in by_step.items():
+            with blaming(name):
+                self.steps.append(Step(name, self.rules.steps[name], **chosen(own, Step)))
+        self.inputs = self._read_inputs(Path(base).resolve(), by_step)
         self._groups = {name: dakota.group(each) for name, each in problem.variables.items()}
-        if self._parameters:
-            both = self._parameters, self.rules.results[0]
-            argv = dakota.call(argv, shell, *both, verbatim)
-            self._env |= {"DAKOTA_PARAMETERS_FILE": both[0], "DAKOTA_RESULTS_FILE": both[1]}
-        named = {"templates": listed(templates), "files": listed(files), "links": listed(links)}
-        written = [*self.rules.files, DESIGN_FILE, *listed(self._parameters)]
-        self.inputs = Inputs(argv, shell, Path(base).resolve(), named, stdin, written)
         self._samples = self._sample(problem)
         self._placeholders = self._check_placeholders()
         used = {name for each in self._placeholders for name in each.names(self._samples)}
         self.unused = [name for name in problem.variables if name not in used]
         self._refuse_unfilled()
+
+    def _read_inputs(self, base: Path, by_step: Mapping[str, Mapping[str, Any]]) -> Inputs:
+        named = {
+            key: list(dict.fromkeys(x for own in by_step.values() for x in listed(own.get(key))))
+            for key in PLACED
+        }
+        written = [DESIGN_FILE, *(name for step in self.steps for name in step.written)]
+        logs = [log for step in self.steps for log in logs_of(step.name).values()]
+        inputs = Inputs(base, named, written, logs)
+        for step in self.steps:
+            with blaming(step.name):
+                inputs.take_in(step.argv, step.shell, step.stdin)
+        return inputs
 
     def _built_in(self, id: int, folder: Path) -> dict[str, Any]:
         values = id, str(folder), str(self.inputs.base), sys.executable
@@ -104,11 +93,9 @@ class Program:
         """Returns those that carry the design to the solver."""
         samples = self._samples
         self.texts = [  # all that may hold placeholders, each with where it stands
-            *(("command", word) for word in self.inputs.argv),
+            *(text for step in self.steps for text in step.texts()),
             *((f"templates: {name}", text) for name, text in self.inputs.texts().items()),
-            *((f"env.{name}", value) for name, value in self._env.items()),
             *(("results", name) for name in self.rules.files),
-            ("stdin", self._stdin or ""),
         ]
         found = []
         for where, text in self.texts:
@@ -117,9 +104,11 @@ class Program:
                 found += filled
         for i in range(max(map(len, samples.values()))):  # a shell may refuse a value
             values = {name: options[i % len(options)] for name, options in samples.items()}
-            with suppress(fills.NoValueError):
-                self.inputs.command(values, {})
-        for name, group in self._groups.items() if self._parameters else ():
+            for step in self.steps:
+                with blaming(step.name), suppress(fills.NoValueError):
+                    step.command(values, ())
+        is_dakotas = any(step.parameters for step in self.steps)
+        for name, group in self._groups.items() if is_dakotas else ():
             spec = dakota.REAL_FORMAT if group is dakota.Group.CONTINUOUS else None
             found.append(fills.Placeholder(name, spec))
         return found
@@ -149,7 +138,7 @@ class Program:
         linked = [Path(name) for name in self.inputs.links]
         varied = [name for name, values in self._samples.items() if len(set(values)) > 1]
         values = {name: options[0] for name, options in self._samples.items()}
-        for name in [*self.rules.files, *listed(self._parameters)]:
+        for name in (name for step in self.steps for name in step.written):
             places = set()
             for id in (1, 2):
                 folder = Path("/study/runs", str(id))
@@ -166,40 +155,47 @@ class Program:
 
     def fingerprint(self) -> dict[str, str]:
         """A hash of each part that the results depend on, by a name to show to the user."""
-        settings = self.inputs.spelling(), self._stdin, sorted(self._env.items())
-        parts = {"command": digest(repr(settings))} | self.rules.fingerprint()
-        if self._aprepro:
-            parts["aprepro"] = digest("aprepro")
-        return parts | self.inputs.fingerprint()
+        parts = {}
+        for number, step in enumerate(self.steps, 1):
+            which = f" of step {number}" if len(self.steps) > 1 else ""
+            settings = self.inputs.spelling(step.argv), step.stdin, sorted(step.env.items())
+            parts[f"command{which}"] = digest(repr(settings))
+            if step.aprepro:
+                parts[f"aprepro{which}"] = digest("aprepro")
+        return parts | self.rules.fingerprint() | self.inputs.fingerprint()
 
-    def prepare(self, design: Design, id: int, folder: Path) -> Launch:
-        """Fill the run's folder. Raises SaeaError if the set-up is broken."""
+    def prepare(
+        self,
+        design: Design,
+        id: int,
+        folder: Path,
+        case: str = "",
+        fidelity: str = "",
+        shared: dict[str, Any] | None = None,
+    ) -> RunPlan:
+        """Fill the run's folder. Raises SaeaError if the set-up is broken.
+
+        To go on with a folder that was filled before, give the `shared` of its plan.
+        """
         values = self._built_in(id, folder) | design
-        env = {name: fills.fill(value, values) for name, value in self._env.items()}
-        env = {**os.environ, "PWD": str(folder), **env}
-        (folder / DESIGN_FILE).write_text(json.dumps(design, indent=2) + "\n")
-        argv = self.inputs.place(folder, values)
-        argv[0] = _locate(argv[0], folder, env)
-        if self._parameters:  # as Dakota does, so that a driver finds its helpers by name
-            env["PATH"] = f"{folder}:.:{self.inputs.base}:{env.get('PATH', os.defpath)}"
-        (folder / COMMAND_FILE).write_bytes(fills.encode(f"{shlex.join(argv)}\n"))
-        if self._parameters and self.rules.responses:
-            text = dakota.parameters(design, self._groups, self.rules.responses, id, self._aprepro)
-            (folder / fills.fill(self._parameters, values)).write_bytes(fills.encode(text))
-        stdin = fills.fill(self._stdin, values) if self._stdin else os.devnull
-        if stdin in self.inputs.scripts:
-            stdin = str(self.inputs.scripts[stdin].source)
-        if not (folder / stdin).exists():
-            raise SaeaError(
-                f"stdin: there is no {stdin}. Name a template or a file beside the study."
-            )
-        note = {
-            "folder": str(folder),
-            "program": "the command" if self.inputs.shell else argv[0],
-            "timeout": self.timeout,
-            "files": self.rules.note(folder, values),
-        }
-        return Launch(argv, env, stdin, json.dumps(note))
+        if shared is None:
+            (folder / DESIGN_FILE).write_text(json.dumps(design, indent=2) + "\n")
+            self.inputs.place(folder, values)
+            files = self.steps[-1].rules.note(folder, values, "") if self.rules.shared else {}
+            shared = {file: files[file] for file in self.rules.shared}
+        scripts = self.inputs.reach(folder)
+        orders = [self._order(step, values, id, scripts) for step in self.steps]
+        return RunPlan(orders, self.rules, design, values, case, fidelity, self.timeout, shared)
+
+    def _order(self, step: Step, values: Design, id: int, scripts: dict[str, str]) -> Order:
+        with step.blamed():
+            env = {name: fills.fill(value, values) for name, value in step.env.items()}
+            stdin = step.stdin and fills.fill(step.stdin, values)
+            parameters, path = {}, str(self.inputs.base) if step.parameters else ""
+            if step.parameters and (responses := step.rules.responses):
+                text = dakota.parameters(values, self._groups, responses, id, step.aprepro)
+                parameters[fills.fill(step.parameters, values)] = text
+            return Order(step, step.command(values, scripts), env, stdin, parameters, path, scripts)
 
     def read(self, receipt: dict[str, Any], runs: Path) -> Outcome:
         """The outcome of the attempt that left this receipt. The study may have moved since."""
@@ -210,16 +206,3 @@ class Program:
         if self.keep == "failed":
             return outcome.cause is None
         return self.keep == "none" and outcome.cause is not Cause.SETUP
-
-
-def _locate(program: str, folder: Path, env: Mapping[str, str]) -> str:
-    """The program's path: on the PATH, or else in the run folder."""
-    if "/" not in program and (found := shutil.which(program, path=env.get("PATH"))):
-        return os.path.abspath(found)  # noqa: PTH100  (its links may matter, as a venv's do)
-    if not (local := folder / Path(program).expanduser()).is_file():
-        spaced = " Each argument is an item of its own in the list." * (" " in program)
-        raise SaeaError(
-            f"there is no program {program!r} on the PATH of {os.uname().nodename} or beside the "
-            f"study file. Install it, load its module, or give its full path.{spaced}"
-        )
-    return str(local)

@@ -1,25 +1,23 @@
 """Read a finished run's outputs, and judge whose fault it is when there are none."""
 
 import errno
-import json
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from signal import SIGKILL, SIGTERM
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from saea.checks import suggestion
-from saea.curves import last_row
 from saea.errors import InputError
-from saea.record import Cause, Failure, Reading, ReadingRules
+from saea.record import Cause, Failure, ReadingRules
 from saea.simulators import alarms, wildcards
 from saea.simulators.assets import digest, stamp
+from saea.simulators.dakota import ONLY_WITH_THE_PROTOCOL
 from saea.simulators.extraction import STRUCTURED, Extractor, Wanted
 from saea.simulators.fields import Fields, Suffixes, Unreadable
-from saea.simulators.inputs import DESIGN_FILE, LOGS, Names, listed
+from saea.simulators.inputs import STREAMS, Names, listed, logs_of
 from saea.simulators.logs import Log
 from saea.simulators.outcome import SHORTAGES, Outcome, killed, timed_out
 from saea.simulators.templates import fill
@@ -27,7 +25,6 @@ from saea.simulators.templates import fill
 if TYPE_CHECKING:
     from saea.problem.problem import Problem
 
-STREAMS = dict(zip(("stdout", "stderr"), LOGS, strict=True))
 _TAIL = 12  # lines of each log that go into the message
 _ALARM = re.compile(r"^.*\b(?:error|fatal|failed)\b.*$", re.IGNORECASE | re.MULTILINE)
 _NO_PROGRAM = (126, 127)  # a shell's, or the loader's for a missing library
@@ -44,13 +41,31 @@ def compiled(key: str, pattern: str) -> re.Pattern[str]:
         ) from None
 
 
+class KeptStep(NamedTuple):
+    """A step in a kept run folder. Files go by their paths within it."""
+
+    name: str
+    folder: Path
+    values: Mapping[str, Any]  # of the placeholders
+    earlier: set[str]  # the files that only earlier steps wrote
+    own: set[str]
+    later: set[str]
+    shared: set[str]  # the results, as they are named, that any step may have written
+
+
 class Rules:
-    """Where outputs are, and what fails a run. File names may hold placeholders."""
+    """Where one step's outputs are, and what fails it. File names may hold placeholders.
+
+    `patterned` are the outputs for which any step has a pattern. A step that is not `alone` need
+    not give all outputs.
+    """
 
     def __init__(
         self,
         problem: "Problem",
         dakota: bool,
+        patterned: Collection[str],
+        alone: bool,
         *,
         results: Names | None = None,
         patterns: Mapping[str, str | Mapping[str, str]] | None = None,
@@ -60,8 +75,9 @@ class Rules:
         retry_if: Names = (),
         ignore_errors: bool | Names = False,
         suffixes: Suffixes = None,
-        units: bool = True,
     ) -> None:
+        if responses and not dakota:
+            raise InputError(ONLY_WITH_THE_PROTOCOL)
         if suffixes not in (None, "si", "spice"):
             raise InputError(f'suffixes must be "si" or "spice", not {suffixes!r}.')
         self.results = listed(results) or ["results.out" if dakota else "stdout"]
@@ -72,7 +88,9 @@ class Rules:
         }
         self.responses, self._responses_listed = None, bool(responses)
         if dakota:
-            self.responses = _responses(responses, problem, {*self.patterns}, len(self.results) > 1)
+            self.responses = _responses(
+                responses, problem, patterned, alone and len(self.results) == 1
+            )
         if ok_exit is None:
             ok_exit = "any" if dakota else 0
         self.ok_exit = _statuses(ok_exit)  # None: any
@@ -82,7 +100,6 @@ class Rules:
         self._ignored = _searches(
             "ignore_errors", () if isinstance(ignore_errors, bool) else ignore_errors
         )
-        self._units = units
         roaming = {
             name
             for name, given in (patterns or {}).items()
@@ -93,6 +110,7 @@ class Rules:
             self.results,
             self.patterns,
             roaming,
+            patterned,
             self.responses,
             suffixes,
             tables=bool(results),
@@ -102,89 +120,99 @@ class Rules:
     def files(self) -> list[str]:
         return list(dict.fromkeys([*self.results, *(file for _, file in self.patterns.values())]))
 
-    def note(self, folder: Path, values: Mapping[str, Any]) -> dict[str, Any]:
+    @property
+    def promised(self) -> set[str]:
+        """The outputs that the step is said to give."""
+        return {*self.patterns, *(self.responses or ())}
+
+    def note(self, folder: Path, values: Mapping[str, Any], step: str) -> dict[str, Any]:
         """Each output file's name in this run, and its state before, by which to tell it stale.
 
         The state of the files that a wildcard fits comes third.
         """
         note = {}
-        for file, path in self._paths(values).items():
+        for file, path in self._paths(values, step).items():
             before = {each: stamp(folder / each) for each in wildcards.matches(folder, path)}
             note[file] = [path, before.pop(path, []), before]
         return note
 
-    def _paths(self, values: Mapping[str, Any]) -> dict[str, str]:
-        return {file: STREAMS.get(file) or fill(file, values) for file in self.files}
+    def _paths(self, values: Mapping[str, Any], step: str) -> dict[str, str]:
+        return {file: logs_of(step).get(file) or fill(file, values) for file in self.files}
 
-    def judge(self, receipt: Mapping[str, Any], folder: Path) -> Outcome:
-        """`receipt` is the supervisor's."""
+    def judge(
+        self,
+        receipt: Mapping[str, Any],
+        folder: Path,
+        files: Mapping[str, Any],
+        earlier: Fields,
+        due: set[str],
+    ) -> tuple[Outcome, Fields]:
+        """How the step ended, and its own outputs. Those that are `due` may be `earlier` ones.
+
+        `receipt` is the supervisor's, and `files` is from `note`.
+        """
         opened = cache(lambda name: Log(folder / name))
-        files = receipt["note"]["files"]
-        if files.keys() != set(self.files):  # it was started under other rules
-            files = {file: files.get(file, x) for file, x in self._kept_files(folder).items()}
-        results, reading = self._read(folder, files, opened)
-        streams = [opened(name) for name in LOGS]
+        results, fields, lack = self._read(folder, files, opened, earlier, due)
+        streams = [opened(name) for name in logs_of(receipt["note"].get("step", "")).values()]
         searched = list(dict.fromkeys([*streams, *results.values()]))
-        failure = self._blame(receipt, searched, reading.failure)
+        failure = self._blame(receipt, searched, lack)
         cause, reason = failure or (None, "")
-        outcome = Outcome(
-            cause,
-            reason,
-            message=_message(streams),
-            outputs=reading.outputs,
-            folder=str(folder),
-            seconds=receipt["seconds"],
-            units=reading.units,
-        )
+        outcome = Outcome(cause, reason, _message(streams), folder=str(folder))
         if not folder.is_dir():
-            return outcome._replace(cause=Cause.MACHINE, reason="the run's folder is gone")
-        if outcome.is_about_the_design and (trouble := self._trouble(failure, searched, folder)):
-            return outcome._replace(cause=Cause.MACHINE, reason=trouble)
-        return outcome
+            outcome = outcome._replace(cause=Cause.MACHINE, reason="the run's folder is gone")
+        elif outcome.is_about_the_design and (trouble := self._trouble(failure, searched, folder)):
+            outcome = outcome._replace(cause=Cause.MACHINE, reason=trouble)
+        return outcome, fields
 
     def _read(
-        self, folder: Path, files: Mapping[str, Any], opened: Callable[[str], Log]
-    ) -> tuple[dict[str, Log], Reading]:
+        self,
+        folder: Path,
+        files: Mapping[str, Any],
+        opened: Callable[[str], Log],
+        earlier: Fields,
+        due: set[str],
+    ) -> tuple[dict[str, Log], Fields, Failure | None]:
         results, problems = _fresh(folder, files, opened)
         fields, unreadable = self._extractor.read(results)
         if problems := problems + unreadable:
-            lack: Failure | None = Failure(Cause.UNREADABLE, problems[0])
-        else:
-            lack = self._extractor.lack(fields, results)
-        outputs = {name: field.value for name, field in fields.items()}
-        return results, Reading(outputs, self._units_of(fields), lack)
+            return results, fields, Failure(Cause.UNREADABLE, problems[0])
+        return results, fields, self._extractor.lack(earlier | fields, results, due)
 
-    def reread(self, folder: Path) -> Reading:
-        """The outputs in a kept run folder, by the present rules."""
-        opened = cache(lambda name: Log(folder / name))
-        return self._read(folder, self._kept_files(folder), opened)[1]
+    def reread(
+        self, step: KeptStep, earlier: Fields, due: set[str]
+    ) -> tuple[Fields, Failure | None]:
+        """The step's own outputs by the present rules, and what is lacking."""
+        opened = cache(lambda name: Log(step.folder / name))
+        return self._read(step.folder, self.kept_files(step), opened, earlier, due)[1:]
 
-    def rejudge(self, folder: Path) -> Failure | None:
-        """What the present rules find in the logs and results files of a kept run folder.
+    def rejudge(self, step: KeptStep) -> Failure | None:
+        """What the present rules find in the step's logs and results files."""
+        opened = cache(lambda name: Log(step.folder / name))
+        results, _ = _fresh(step.folder, self.kept_files(step), opened)
+        streams = map(opened, logs_of(step.name).values())
+        return self._objection(list(dict.fromkeys([*streams, *results.values()])))
 
-        The cause is `Cause.LOG`. A folder that is gone gives None, as a clean one does.
-        """
-        opened = cache(lambda name: Log(folder / name))
-        results, _ = _fresh(folder, self._kept_files(folder), opened)
-        return self._objection(list(dict.fromkeys([*map(opened, LOGS), *results.values()])))
+    def kept_files(self, step: KeptStep) -> dict[str, Any]:
+        """As `note`, long after the run. A file that is not the step's own work counts as stale."""
+        folder, study = step.folder.resolve(), step.folder.parent.parent
 
-    def _kept_files(self, folder: Path) -> dict[str, Any]:
-        """As `note`, long after the run. A file that is not the run's own work counts as stale."""
-        study = folder.parent.parent
-        values: dict[str, Any] = {"run_dir": folder, "study_dir": study}
-        with suppress(OSError, ValueError):
-            values["run_id"] = int(folder.name.partition("-")[0])
-            values |= json.loads((folder / DESIGN_FILE).read_bytes())
+        def within(name: str) -> str:
+            return Path(os.path.relpath((folder / name).resolve(), folder)).as_posix()
 
         def is_own(file: str, name: str) -> bool:
-            path = (folder / name).resolve()
-            if not path.is_relative_to(folder.resolve()):
+            if within(name).startswith("../"):
                 return "run_id" in file  # any other has been written over since
-            return stamp(path) != stamp(study / name) or Path(name).is_absolute()  # or a copy
+            if within(name) in step.later or (
+                within(name) in step.earlier and file not in step.shared
+            ):
+                return False
+            return stamp(folder / name) != stamp(study / name) or Path(name).is_absolute()  # a copy
 
         files = {}
-        for file, path in self._paths(values).items():
-            others = [each for each in wildcards.matches(folder, path) if not is_own(file, each)]
+        for file, path in self._paths(step.values, step.name).items():
+            found = wildcards.matches(folder, path)
+            written_over = not (step.own & step.later).isdisjoint(map(within, found))
+            others = [each for each in found if written_over or not is_own(file, each)]
             files[file] = [path, [], {each: stamp(folder / each) for each in others}]
         return files
 
@@ -235,16 +263,6 @@ class Rules:
         if failure and alarms.is_full(folder):
             return f"the disk is full ({failure.reason})"
         return ""
-
-    def _units_of(self, fields: Fields) -> dict[str, str]:
-        """A wanted output's bare number is noted too, unless it is zero, which needs no unit."""
-        wanted = self._extractor.wanted.names
-        return {
-            name: unit
-            for name, (value, unit, _) in (fields.items() if self._units else ())
-            if type(last_row(value)) is float
-            and (unit or (name in wanted and last_row(value) != 0))
-        }
 
     def _blame(
         self, receipt: Mapping[str, Any], logs: Sequence[Log], lack: Failure | None
@@ -297,11 +315,11 @@ def _fresh(
 
 
 def _responses(
-    given: Sequence[str] | None, problem: "Problem", patterned: set[str], more_files: bool
+    given: Sequence[str] | None, problem: "Problem", patterned: Collection[str], gives_all: bool
 ) -> list[str]:
     needed = [name for name in problem.outputs if name not in patterned]
     responses = list(given or needed)
-    if not more_files and (absent := [name for name in needed if name not in responses]):
+    if gives_all and (absent := [name for name in needed if name not in responses]):
         raise InputError(
             f"responses lacks {absent[0]!r}, which the study uses."
             f"{suggestion(absent[0], responses)} List what the driver writes, in its order."

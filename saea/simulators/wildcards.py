@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from saea.simulators.fields import Unreadable
-from saea.simulators.inputs import LOGS
+from saea.simulators.inputs import is_log
 
 _NUMBER = re.compile(r"\d+(?:\.\d+)?(?:e[+-]?\d+)?")
 
@@ -16,7 +16,7 @@ def matches(folder: Path, name: str) -> list[str]:
     if (folder / name).is_file():
         return [name]
     found = glob.glob(name, root_dir=folder, recursive=True)  # noqa: PTH207  (it may be absolute)
-    return sorted(each for each in found if each not in LOGS and (folder / each).is_file())
+    return sorted(each for each in found if not is_log(each) and (folder / each).is_file())
 
 
 def latest(names: Sequence[str]) -> str:

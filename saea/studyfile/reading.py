@@ -6,7 +6,6 @@ import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
-from inspect import signature
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +20,7 @@ from saea.problem.variables import Binary, Choice, Integer, Real, Sizes, Variabl
 from saea.search.settings import METHODS, Settings
 from saea.simulators.function import Function
 from saea.simulators.program import Program
-from saea.simulators.verdict import Rules
+from saea.simulators.run_rules import RunRules
 from saea.studyfile import imports
 from saea.studyfile.schema import StudyTable, VariableTable, validate
 from saea.text import count, listing
@@ -126,14 +125,14 @@ class StudyFile:
         return simulator
 
     @property
-    def reader(self) -> Rules | None:
+    def reader(self) -> RunRules | None:
         """How a command's runs are read, without reading its input files."""
         table = self._table.simulator
-        if table is None or table.command is None:
+        keys = table.model_dump(exclude_unset=True, exclude={"function"}) if table else {}
+        if not keys.keys() & {"command", "steps"}:
             return None
-        keys = table.model_dump(exclude_unset=True, include=set(signature(Rules).parameters))
         with self._blaming("simulator", "."):
-            return Rules(self.problem, table.protocol == "dakota", **keys)
+            return RunRules(self.problem, keys)
 
     @cached_property
     def problem_as_run(self) -> Problem:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import saea
 from saea.curves import last_rows
-from saea.simulators.verdict import Rules
+from saea.simulators.run_rules import RunRules
 
 
 @cache
@@ -15,7 +15,8 @@ def problem_with(objectives, constraints):
 
 
 def rules_for(objectives, constraints=(), **options):
-    return Rules(problem_with(tuple(objectives), tuple(constraints)), False, **options)
+    problem = problem_with(tuple(objectives), tuple(constraints))
+    return RunRules(problem, {"command": "solver", **options})
 
 
 def leave(folder, files):
@@ -26,7 +27,8 @@ def leave(folder, files):
 
 def finish(rules, folder, files, status=0, whole=False):
     """The outcome of a run that writes these files. Unless `whole`, a column is its last row."""
-    note = {"program": "solver", "files": rules.note(folder, {"run_id": 7, "x": 0.5})}
+    before = rules.steps[""].note(folder, {"run_id": 7, "x": 0.5}, "")
+    note = {"program": "solver", "files": before}
     leave(folder, {"stdout.log": ""} | files)
     receipt = {"note": note, "status": status, "errno": 0, "ended": "exit", "seconds": 1.0}
     outcome = rules.judge(receipt, folder)

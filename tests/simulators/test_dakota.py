@@ -1,4 +1,5 @@
 import math
+import os
 from pathlib import Path
 
 import pytest
@@ -112,7 +113,8 @@ def test_the_parameters_file_is_the_one_that_dakota_writes(command, tmp_path, la
     }
     problem = saea.Problem(variables, {"a": "min", "b": "min"})
     driver = command(["true"], problem, protocol="dakota", aprepro=layout == "aprepro")
-    driver.prepare({"k": 10, "m": "mild", "g": 0.5, "n": 3, "x": 0.1}, 1, tmp_path)
+    plan = driver.prepare({"k": 10, "m": "mild", "g": 0.5, "n": 3, "x": 0.1}, 1, tmp_path)
+    plan.launch(tmp_path, os.environ)
     sample = Path(__file__).with_name(f"dakota-{layout}.txt")
     assert (tmp_path / "params.in").read_text() == sample.read_text()
 
