@@ -13,6 +13,7 @@ from saea.problem.variables import Array
 from saea.record import Evaluation
 from saea.report import plots
 from saea.report.charts import INDEX, Chart, Evaluator, Stretch, curve_names, find_charts
+from saea.report.scales import Axis, wants_log
 from saea.report.thinning import thin
 from saea.results.analysis import Analysis
 from saea.text import listing
@@ -103,7 +104,7 @@ class _Drawing:
         self.longest = 0  # of the lines so far
         known = [line for line in self._lines if line]
         self._log_x = bool(known) and _is_geometric(known[0][0])
-        self._log_y = bool(known) and plots.wants_log(np.concatenate([y for _, y in known]))
+        self._log_y = bool(known) and wants_log(np.concatenate([y for _, y in known]))
 
     def _whole_lines(self, run: Evaluation) -> Iterator[Points | None]:
         """The curve and the measurements, by ascending x."""
@@ -153,10 +154,10 @@ class _Drawing:
         colours = cycle(STRETCH_COLOURS)
         traces += [{"name": one.name} | _style(one, next(colours)) for one in chart.stretches]
         for trace in traces:
-            trace["name"] = plots.plain(_shortened(str(trace["name"])))
-        x_title = "Index" if chart.x is INDEX else _shortened(spell(chart.x))
-        axes = plots.Axis(x_title, self._log_x), plots.Axis(_shortened(spell(chart.y)), self._log_y)
-        return plots.curve(traces, *axes)
+            trace["name"] = plots.plain(plots.shortened(str(trace["name"]), LONGEST_NAME))
+        x, y = (plots.shortened(spell(tree), LONGEST_NAME) for tree in (chart.x, chart.y))
+        x = "Index" if chart.x is INDEX else x
+        return plots.curve(traces, Axis(x, self._log_x), Axis(y, self._log_y))
 
 
 def _style(stretch: Stretch, colour: str) -> dict[str, Any]:
@@ -168,10 +169,6 @@ def _style(stretch: Stretch, colour: str) -> dict[str, Any]:
     shade = {"fill": "toself", "fillcolor": f"rgba({red},{green},{blue},0.1)"}
     line = {"color": colour, "width": 1}
     return shade | {"mode": "lines", "line": line, "yaxis": "y2", "hoverinfo": "skip"}
-
-
-def _shortened(text: str) -> str:
-    return text if len(text) <= LONGEST_NAME else f"{text[: LONGEST_NAME - 3]}..."
 
 
 def _line(x: Array, y: Array) -> Points | None:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
@@ -14,6 +14,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from saea.errors import InputError
 from saea.files import replacing
 from saea.report.plots import Figure
+from saea.report.scales import digits
 from saea.text import show
 
 _TEMPLATES = Environment(
@@ -23,7 +24,7 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters["show"] = show
+_TEMPLATES.filters |= {"show": show, "digits": digits}
 _TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 
 # A page names saea as its generator, with a checksum of all the rest, so that an edit shows.
@@ -48,6 +49,7 @@ class Panel:
     across: int = 1
     badge: tuple[str, str] | None = None  # its words, and "good", "fair" or "poor"
     bars: Sequence[tuple[str, float]] = ()  # labelled shares of 1
+    marked: Collection[int] = ()  # the rows of a table that stand out
 
 
 @dataclass(frozen=True)

@@ -7,19 +7,21 @@ A figure is a plain Plotly dictionary: `page.write_page` takes it as it is, and
 import html
 import textwrap
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations, cycle
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from saea.report.scales import Axis, fit_axis
+
 Figure = dict[str, Any]
 
 COLOURS = ("#1f6feb", "#e8730c", "#1a9e77", "#a347ba", "#d1344b", "#8c6d31", "#17a2b8")
 GREY = "#9aa5b1"
 SVG_POINTS = 6000  # past this many markers a browser needs WebGL to stay quick
-LOG_RATIO = 1e3  # positive values that span more than this read better on a log axis
+LONGEST_IN_SPACE = 27  # characters of a title in 3-D, where it cannot wrap
 
 
 @dataclass(frozen=True)
@@ -32,13 +34,6 @@ class Points:
     ids: Sequence[int] | None = None
 
 
-@dataclass(frozen=True)
-class Axis:
-    title: str
-    log: bool = False
-    span: tuple[float, float] | None = None  # the first view, in decades if log; None shows all
-
-
 def convergence(
     curves: Mapping[str, tuple[ArrayLike, ArrayLike]],
     y_title: str,
@@ -48,8 +43,10 @@ def convergence(
 ) -> Figure:
     """One line per name from (x, y). A y of shape (runs, len(x)) gives the median and quartiles."""
     traces: list[dict[str, Any]] = []
+    values = np.concatenate([np.ravel(y) for _, y in curves.values()])
+    upright = Axis(y_title, log) if log else replace(fit_axis(y_title, values), log=False)
     for (name, (x, y)), colour in zip(curves.items(), cycle(COLOURS)):
-        runs = np.atleast_2d(np.asarray(y, dtype=float))
+        runs = np.atleast_2d(np.asarray(y, dtype=float)) / upright.unit
         with np.errstate(invalid="ignore"):  # infinite values leave a gap
             low, high = np.quantile(runs, [0.25, 0.75], axis=0)
         shared = {"type": "scatter", "mode": "lines", "x": _list(x), "legendgroup": plain(name)}
@@ -61,14 +58,17 @@ def convergence(
         line = {"color": colour, "width": 2, "shape": "hv" if steps else "linear"}
         median = _list(np.median(runs, axis=0))
         traces.append(shared | {"y": median, "name": plain(name), "line": line})
-    axes = {"xaxis": _axis(Axis(x_title)), "yaxis": _axis(Axis(y_title, log))}
+    axes = {"xaxis": _axis(Axis(x_title)), "yaxis": _axis(upright)}
     return _figure(traces, **axes, hovermode="x unified", showlegend=len(curves) > 1)
 
 
 def fronts(
-    found: Mapping[str, ArrayLike], names: Sequence[str], reference: ArrayLike | None = None
+    found: Mapping[str, ArrayLike],
+    names: Sequence[str],
+    reference: ArrayLike | None = None,
+    flat: bool = False,
 ) -> Figure:
-    """The (n, m) fronts of several methods against a reference front: 2-D, 3-D or a matrix."""
+    """The (n, m) fronts of several methods against a reference: in pairs, or three in space."""
     sets = [
         Points(name, F, {"color": colour, "size": 7, "opacity": 0.85})
         for (name, F), colour in zip(found.items(), cycle(COLOURS))
@@ -76,12 +76,12 @@ def fronts(
     if reference is not None:
         sets.insert(0, Points("reference front", reference, {"color": GREY, "size": 3}))
     axes = [Axis(name) for name in names]
-    return scatter_3d(sets, axes, height=640) if len(axes) == 3 else scatter_matrix(sets, axes)
+    return scatter_3d(sets, axes) if len(axes) == 3 and not flat else scatter_matrix(sets, axes)
 
 
 def scatter_matrix(sets: Sequence[Points], columns: Sequence[Axis]) -> Figure:
     """A scatter plot of two columns, or the lower half of a scatter matrix of more."""
-    m, titles = len(columns), [column.title for column in columns]
+    m = len(columns)
     values = [np.asarray(points.values, dtype=float).reshape(-1, m) for points in sets]
     panels = list(combinations(range(m), 2))
     kind = "scattergl" if sum(map(len, values)) * len(panels) > SVG_POINTS else "scatter"
@@ -89,14 +89,14 @@ def scatter_matrix(sets: Sequence[Points], columns: Sequence[Axis]) -> Figure:
     x_axis, y_axis = [f"x{i + 1}" for i in range(m - 1)], [f"y{j}" for j in range(m)]
     x_axis[0], y_axis[1] = "x", "y"
     traces = [
-        _markers(points, {"x": titles[i], "y": titles[j]}, V[:, [i, j]], 1 if m < 4 else 0.7)
+        _markers(points, {"x": columns[i], "y": columns[j]}, V[:, [i, j]], 1 if m < 4 else 0.7)
         | {"type": kind, "xaxis": x_axis[i], "yaxis": y_axis[j], "showlegend": (i, j) == (0, 1)}
         for i, j in panels
         for points, V in zip(sets, values, strict=True)
     ]
     axes, size, gap = {}, 1 / (m - 1), (0.02 if m > 2 else 0)
     for k, column in enumerate(columns):
-        axis = _axis(column, wrap={2: 60, 3: 24}.get(m, 17))
+        axis = _axis(column, wrap={2: 60, 3: 20}.get(m, 17))
         if k < m - 1:
             domain = [k * size, (k + 1) * size - gap]
             axes[f"xaxis{x_axis[k][1:]}"] = axis | {"domain": domain, "anchor": y_axis[-1]}
@@ -108,17 +108,18 @@ def scatter_matrix(sets: Sequence[Points], columns: Sequence[Axis]) -> Figure:
 
 def scatter_3d(sets: Sequence[Points], columns: Sequence[Axis], height: int = 480) -> Figure:
     """A 3-D scatter plot of three columns."""
-    named = {axis: column.title for axis, column in zip("xyz", columns, strict=True)}
+    named = dict(zip("xyz", columns, strict=True))
     traces = [
         _markers(points, named, np.asarray(points.values, dtype=float).reshape(-1, 3), 0.55)
         | {"type": "scatter3d"}
         for points in sets
     ]
     # Titles in 3-D read tags but no entities; an invisible space keeps a tag from being one.
-    titles = {axis: title.replace("<", "<\N{ZERO WIDTH SPACE}") for axis, title in named.items()}
+    titles = {axis: shortened(named[axis].label, LONGEST_IN_SPACE) for axis in named}
+    titles = {axis: title.replace("<", "<\N{ZERO WIDTH SPACE}") for axis, title in titles.items()}
     scene = {
         f"{axis}axis": _scale(column) | {"title": {"text": titles[axis]}}
-        for axis, column in zip("xyz", columns, strict=True)
+        for axis, column in named.items()
     }
     view = {"aspectmode": "cube", "camera": {"eye": {"x": 1.85, "y": 1.85, "z": 1.0}}}
     return _figure(traces, scene=scene | view, height=height, margin=dict.fromkeys("lrtb", 0))
@@ -127,9 +128,9 @@ def scatter_3d(sets: Sequence[Points], columns: Sequence[Axis], height: int = 48
 def parity(truth: ArrayLike, predicted: ArrayLike) -> Figure:
     """Predictions against measurements; a perfect model lies on the diagonal."""
     V = np.column_stack([truth, predicted]).astype(float)
-    columns = [Axis(title, wants_log(V)) for title in ("Measured", "Predicted")]
+    columns = [fit_axis(title, V) for title in ("Measured", "Predicted")]
     figure = scatter_matrix([Points("", V, {"color": COLOURS[0], "opacity": 0.55})], columns)
-    ends = [float(np.nanmin(V[:, 0])), float(np.nanmax(V[:, 0]))]
+    ends = [float(end(V[:, 0]) / columns[0].unit) for end in (np.nanmin, np.nanmax)]
     diagonal = {"type": "scatter", "mode": "lines", "x": ends, "y": ends, "hoverinfo": "skip"}
     figure["data"].insert(0, diagonal | {"line": {"color": GREY, "width": 1}})
     figure["layout"] |= {"height": 230, "showlegend": False}
@@ -145,32 +146,36 @@ def curve(traces: Sequence[Mapping[str, Any]], x: Axis, y: Axis) -> Figure:
     return _figure([shared | dict(one) for one in traces], **axes, height=height, showlegend=True)
 
 
+def shortened(text: str, most: int) -> str:
+    """Cut in the middle, since names that start alike differ at their ends."""
+    start = most // 3
+    return (
+        text
+        if len(text) <= most
+        else f"{text[:start]}\N{HORIZONTAL ELLIPSIS}{text[start - most :]}"
+    )
+
+
 def plain(text: object) -> str:
     """Text in which Plotly finds no markup, no hover field and no formula."""
     return html.escape(str(text), quote=False).replace("%", "&#37;").replace("$", "&#36;")
 
 
-def wants_log(values: ArrayLike) -> bool:
-    """Whether the values are all positive and span many decades, not by one outlier alone."""
-    known = np.asarray(values, dtype=float)
-    known = known[np.isfinite(known)]
-    if not len(known) or known.min() <= 0:
-        return False
-    low, high = np.quantile(known, [0.05, 0.95])
-    return bool(high / LOG_RATIO > low)
-
-
 def _markers(
-    points: Points, titles: Mapping[str, str], values: np.ndarray, scale: float
+    points: Points, axes: Mapping[str, Axis], values: np.ndarray, scale: float
 ) -> dict[str, Any]:
-    hover = [f"{plain(title)}: %{{{axis}:.5~g}}" for axis, title in titles.items()]
+    hover = [
+        f"{plain(replace(axis, log=False).label)}: %{{{letter}:.{axis.digits + 1}~g}}"
+        for letter, axis in axes.items()
+    ]
+    in_units = values / [axis.unit for axis in axes.values()]
     name = plain(points.name)
     trace = {
         "mode": "markers",
         "name": name,
         "legendgroup": name,
         "marker": {**points.marker, "size": scale * points.marker.get("size", 6)},
-        **dict(zip(titles, values.T.tolist(), strict=True)),
+        **dict(zip(axes, in_units.T.tolist(), strict=True)),
     }
     if points.ids is not None:
         trace["customdata"] = _list(points.ids)
@@ -179,7 +184,7 @@ def _markers(
 
 
 def _axis(axis: Axis, wrap: int = 60) -> dict[str, Any]:
-    title = "<br>".join(map(plain, textwrap.wrap(axis.title, wrap)))
+    title = "<br>".join(map(plain, textwrap.wrap(axis.label, wrap)))
     return _scale(axis) | {"title": {"text": title, "standoff": 8}, "automargin": True}
 
 

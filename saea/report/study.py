@@ -5,23 +5,31 @@ import os
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from saea.errors import SaeaError
-from saea.report import explorer, plots
+from saea.report import explorer, plots, scales
 from saea.report.curves import curve_section
 from saea.report.page import Panel, Section, render, write_page
+from saea.report.runs import run_data
 from saea.results import diagnostics, hypervolume
 from saea.results.advice import RELIABLE
 from saea.results.analysis import Analysis
-from saea.results.summary import ResultSummary, run_values
+from saea.results.summary import ResultSummary
 from saea.text import count, show
 
 CURVE_POINTS = 300  # more would not show on a plot
 PARITY_POINTS = 400  # per model, evenly spread over the study
 DRIVERS = 5  # variables listed per model
+# With one objective there is a best run, and no front.
+FOR_ONE_OBJECTIVE = {
+    "Kept off the front by it alone": "Better runs that break only it",
+    "Least room on the front": "Room at the best run",
+    "On the front": "At the best run",
+}
 
 
 def notebook_html(study: Analysis) -> str:
@@ -41,24 +49,28 @@ def write_report(study: Analysis, path: str | os.PathLike[str]) -> Path:
     for figure in figures:
         figure["layout"] |= {"showlegend": False}
         if "scene" not in figure["layout"]:
-            figure["layout"] |= {"dragmode": "select", "selectdirection": "d"}
+            figure["layout"] |= {"dragmode": "select"}
     front = study.assessment.objectives[study.front_rows]
     spans = [diagnostics.span(column) if len(set(column)) > 1 else "" for column in front.T]
     sections = [_progress(study), _limits(study), _failures(study), _models(study)]
-    runs = explorer.run_data(study, summary.row, Path(path).expanduser().absolute().parent)
+    runs = run_data(study, summary.row, Path(path).expanduser().absolute().parent)
     best_first = sorted(range(len(study.records)), key=lambda row: runs["ranks"][row])
     curves = curve_section(study, sorted(best_first, key=lambda row: row != summary.row))
+    following = not study.stopped and study.budget is not None
+    written = f"Written {datetime.now().astimezone():%Y-%m-%d %H:%M:%S %Z}."
+    if following:
+        written += " The study has not ended, and this page follows it."
     return write_page(
         path,
         study.name or "Optimisation study",
         [section for section in sections if section.panels or section.note],
-        f"{summary.status} Written {datetime.now().astimezone():%Y-%m-%d %H:%M %Z}.",
+        f"{summary.status} {written}",
         template="study.html",
+        following=following,
         summary=summary,
-        chosen=None if summary.row is None else run_values(study, summary.row),
         objectives=objectives,
         spans=dict(zip(objectives, spans, strict=True)),
-        needed=study.problem.outputs,
+        columns={column["name"]: column for column in runs["columns"]},
         fronts=figures,
         runs=runs,
         curves=curves and vars(curves),
@@ -95,7 +107,7 @@ def _progress(study: Analysis) -> Section:
         )
         if len(names) in hypervolume.EXACT_UP_TO:
             note += " The curve is an estimate."
-    log = len(names) == 1 and plots.wants_log(y)
+    log = len(names) == 1 and scales.wants_log(y)
     figure = plots.convergence({label: (counts, y)}, label, "Finished runs", log, steps=True)
     figure["layout"]["height"] = 280
     return Section(title, [Panel(figure)], note)
@@ -103,18 +115,27 @@ def _progress(study: Analysis) -> Section:
 
 def _limits(study: Analysis) -> Section:
     panels, has_front = [], len(study.front_rows) > 0
+    best = "much of the front" if len(study.problem.objectives) > 1 else "the best run"
     if len(study.assessment.misses):
         note = "None of these is feasible. They come closest, the nearest first."
         shown = study.table(study.assessment.misses)[["id", *study.problem.objectives, "reason"]]
         panels.append(Panel(shown.rename(columns={"id": "Run"}), "Nearest misses", note))
     if study.problem.constraints and np.isfinite(study.assessment.violation).any():
-        note = "A constraint binds where the front runs along it: easing it may give better designs"
-        table = pd.DataFrame(diagnostics.constraints(study))
+        note = f"A constraint binds where {best} lies against it: easing it may give better designs"
+        table = _worded(study, diagnostics.constraints(study))
         panels.append(Panel(table, "Constraints", f"{note}." if has_front else ""))
     if has_front and study.problem.space.d:
-        note = "Where much of the front sits at a bound, a wider range may give better designs."
-        panels.append(Panel(pd.DataFrame(diagnostics.bounds(study)), "Variables", note))
+        note = f"Where {best} sits at a bound, a wider range may give better designs."
+        panels.append(Panel(_worded(study, diagnostics.bounds(study)), "Variables", note))
     return Section("What limits the designs", panels)
+
+
+def _worded(study: Analysis, rows: list[dict[str, Any]]) -> pd.DataFrame:
+    table = pd.DataFrame(rows)
+    if len(study.problem.objectives) > 1:
+        return table
+    table = table.rename(columns=FOR_ONE_OBJECTIVE)
+    return table[[title for title in table if "front" not in title.lower()]]
 
 
 def _failures(study: Analysis) -> Section:

@@ -1,5 +1,8 @@
 """The page, driven in headless Chromium. Any console error or request fails the test."""
 
+import csv
+import math
+import re
 import shutil
 
 import numpy as np
@@ -8,6 +11,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import saea
+from saea.benchmark import compare
 from saea.record import Evaluation, Refit
 from saea.report import plots
 from saea.report.page import Panel, Section, write_page
@@ -33,24 +37,28 @@ def browser():
 
 @pytest.fixture
 def visit(browser, tmp_path):
-    page, faults = browser.new_page(viewport={"width": 1280, "height": 2200}, offline=True), []
-    page.set_default_timeout(PATIENCE)
-    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-    page.on("pageerror", lambda error: faults.append(error.stack))
-    page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-    page.on(
-        "request",
-        lambda one: one.url.startswith(("file:", "data:", "blob:")) or faults.append(one.url),
-    )
+    pages, faults = [], []
 
-    def visit(source):
+    def visit(source, phone=False, height=2200, prepare=None):
         path = source.report(tmp_path / "report.html") if hasattr(source, "report") else source
+        viewport = {"width": 390, "height": 800} if phone else {"width": 1280, "height": height}
+        page = browser.new_page(viewport=viewport, has_touch=phone, is_mobile=phone, offline=True)
+        pages.append(page)
+        page.set_default_timeout(PATIENCE)
+        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+        page.on("pageerror", lambda error: faults.append(error.stack))
+        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+        local = ("file:", "data:", "blob:")
+        page.on("request", lambda one: one.url.startswith(local) or faults.append(one.url))
+        if prepare:
+            prepare(page)
         page.goto(path.as_uri())
         page.wait_for_selector("body[data-ready]")
         return page
 
     yield visit
-    page.close()
+    for page in pages:
+        page.close()
     assert faults == []
 
 
@@ -97,6 +105,66 @@ def assert_all_views_show(page, runs, total):
         "(all) => all.map((one) => one.data.filter((t) => t.name).flatMap((t) => t.customdata))",
     ):
         assert set(ids) == set(runs.id[runs.status == "ok"])
+
+
+def limits(page):
+    return dict(page.evaluate("[...state.limits].map(([column, range]) => [column.name, range])"))
+
+
+def type_limit(page, label, text):
+    page.get_by_label(label, exact=True).fill(text)
+    page.keyboard.press("Enter")
+
+
+def picked(result, where):
+    try:
+        return result.pick(where=where)["id"]
+    except saea.SaeaError:
+        return None
+
+
+def assert_it_recommends_as_pick_does(page, result, names, n=40):
+    """Under random limits, which lie exactly on runs' values."""
+    rng, table = np.random.default_rng(0), result.evaluations
+    cases = [{}]
+    for _ in range(n):
+        some = rng.choice(names, rng.integers(1, 3), replace=False).tolist()
+        ends = {name: sorted(rng.choice(table[name].dropna(), 4).tolist())[::3] for name in some}
+        cases.append(ends)
+    found = page.evaluate(
+        """(cases) => cases.map((ends) => {
+            const limited = runs.columns.filter(({ name }) => name in ends);
+            state.limits = new Map(limited.map((column) => [column, ends[column.name]]));
+            const id = runs.ids[recommend()] ?? null;
+            state.limits.clear();
+            return id;
+        })""",
+        cases,
+    )
+    wheres = [[f"{a!r} <= {name} <= {b!r}" for name, (a, b) in ends.items()] for ends in cases]
+    assert found == [picked(result, where) for where in wheres]
+    assert len(set(found)) > 3
+
+
+def in_space(page, run):
+    """Where a run is on the screen in the 3-D view."""
+    return page.evaluate(
+        """(id) => {
+            const figure = $("#fronts .figure:last-of-type");
+            const trace = figure.data.find((one) => one.customdata.includes(id));
+            return onScreen(figure, trace, trace.customdata.indexOf(id));
+        }""",
+        run,
+    )
+
+
+def swipe(page, start, by):
+    session = page.context.new_cdp_session(page)
+    for i, kind in enumerate(["touchStart", *["touchMove"] * 5]):
+        point = {"x": start[0] + by[0] * i / 5, "y": start[1] + by[1] * i / 5}
+        session.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [point]})
+    page.wait_for_timeout(200)  # a finger that rests before it lifts does not fling
+    session.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
 
 
 def test_it_opens_with_answers_and_gives_the_evidence(visit):
@@ -150,12 +218,10 @@ def test_brushing_filters_every_view_and_a_click_shows_the_run(visit, tmp_path, 
     assert_all_views_show(page, table[table.alloy == "7075"], 60)
     page.click("#filters >> text=alloy: 7075")
 
-    for ascending in (True, False):
+    for ascending in (False, True):  # it is maximised, so the best comes first
         page.click("#runs th >> text=stiffness")
-        assert (
-            listed(page)
-            == table.sort_values("stiffness", ascending=ascending, kind="stable").id.tolist()
-        )
+        order = {"by": ["feasible", "stiffness"], "ascending": [False, ascending], "kind": "stable"}
+        assert listed(page) == table.sort_values(**order).id.tolist()
     page.click("#runs tr:has-text('bad element 370') td")
     expect(page.locator("#detail")).to_contain_text("Run 10")
     expect(page.locator("#detail")).to_contain_text("exit code 1: bad element 370")
@@ -180,6 +246,7 @@ def test_a_box_in_a_matrix_brushes_its_own_two_objectives(visit, m, n):
     result, panel = of(np.round(sphere(n, m), 1)), ("xaxis2", f"yaxis{m - 1}")
     page, table = visit(result), result.evaluations
     assert page.locator("#fronts #scene canvas").count() == (m == 3)
+    assert_it_recommends_as_pick_does(page, result, ["x", "f1", "f2", "f3"])  # with many ties
     drag(page, pixel(page, 0.45, 0.15, panel), pixel(page, 0.75, 0.35, panel))
     kept = table[table.f2.between(0.45, 0.75) & table[f"f{m}"].between(0.15, 0.35)]
     assert len(kept)
@@ -196,11 +263,15 @@ def test_a_click_in_space_shows_the_run_under_the_pointer(visit):
     page.mouse.down()
     page.mouse.up()
     expect(page.locator("#detail h3")).to_contain_text("Run 2")
+    page.mouse.click(*in_space(page, 4))  # before the label has caught up
+    expect(page.locator("#detail h3")).to_contain_text("Run 4")
+    expect(page.locator(".hovertext")).to_contain_text("Run 4")
 
 
 def test_one_objective_is_shown_close_up_against_the_run(visit):
-    page = visit(of([(1 + 0.8**i * 100,) for i in range(30)]))
+    page = visit(of([(1 + 0.8**i * 100,) for i in range(30)], None, ["f1 <= 200"]))
     assert "Recommended design: run 30" in page.inner_text("#answers")
+    assert not re.findall("front|dominated|trade-off", page.inner_text("main"), re.IGNORECASE)
     top = "document.querySelector('#fronts .figure')._fullLayout.yaxis.range[1]"
     assert page.evaluate(top) < 10
     expect(page.locator(".axis.objective span").last).to_contain_text(
@@ -209,6 +280,8 @@ def test_one_objective_is_shown_close_up_against_the_run(visit):
     x, y = on_axis(page, "f1", 101)
     drag(page, (x, y - 4), on_axis(page, "f1", 3))  # past the end takes in what is cut off
     expect(page.locator("#filters span")).to_have_text("18 of 30 runs")
+    drag(page, (x, y - 4), (x, y - 30))  # wholly past the end
+    assert limits(page)["f1"] == [pytest.approx(page.evaluate(top), rel=0.02), math.inf]
     page.uncheck("#close-up input")
     expect(page.locator(".axis.objective span").last).to_have_text("101")
     page.wait_for_function(f"{top} > 101")
@@ -232,7 +305,7 @@ def test_five_thousand_runs(visit):
     F = np.random.default_rng(0).random((5000, 2))
     page = visit(of(F))
     drag(page, on_axis(page, "x", -50), on_axis(page, "x", 2500))
-    [[_, edge]] = page.evaluate("[...state.brushes.values()]")
+    [[_, edge]] = page.evaluate("[...state.limits.values()]")
     assert edge == pytest.approx(2500, abs=25)
     F = F[: int(edge) + 1]
     expect(page.locator("#filters span")).to_have_text(f"{len(F):,} of 5,000 runs")
@@ -265,6 +338,7 @@ def test_markup_shows_as_text(visit):
     assert page.text_content(".axis b") == a
     assert all(text in page.inner_text("#detail") for text in (a, b, v, option, note))
     assert reason in page.inner_text("section:has(h2:text('Failed runs'))")
+    assert option in page.locator("#limits option").all_text_contents()
     page.mouse.move(*pixel(page, 0.5, 0.5**0.5))
     expect(page.locator(".hovertext")).to_contain_text(f"{a} (min): 0.5")
     assert page.locator("u, img, main [style*=underline]").count() == 0
@@ -309,6 +383,222 @@ def test_markup_in_the_names_of_curves_shows_as_text(visit):
     assert page.locator("#curves .ytitle").first.text_content() == y
     assert seen in page.locator("#curves .legendtext").all_text_contents()
     assert page.locator("#curves :is(img, b)").count() == 0
+
+
+def test_typed_limits_move_the_recommendation_and_outlast_a_link(visit, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    result = bracket()
+    page, table = visit(result), result.evaluations
+    assert_it_recommends_as_pick_does(page, result, ["mass", "stiffness", "ribs", "leak", "stress"])
+    type_limit(page, "mass up to", "11.5")
+    page.click("#limits summary")
+    type_limit(page, "leak from", "2e-19")
+    page.get_by_label("alloy").select_option("7075")
+    best = result.pick(where=["mass <= 11.5", "leak >= 2e-19", "alloy == '7075'"])
+    kept = table[(table.mass <= 11.5) & (table.leak >= 2e-19) & (table.alloy == "7075")]
+    assert_all_views_show(page, kept, 60)
+    assert best["id"] != result.pick()["id"]
+    assert page.inner_text(".verdict h2") == f"Recommended design: run {best['id']}"
+    assert page.inner_text(".verdict [data-column=mass]") == f"{best['mass']:.4g}"
+    assert page.inner_text("#detail h3") == f"Run {best['id']}, recommended"
+    diamonds = "$('#fronts .figure').data.filter((t) => t.marker.symbol == 'diamond' && t.x.length)"
+    assert page.evaluate(f"{diamonds}.flatMap((t) => t.customdata)") == [best["id"]]
+
+    type_limit(page, "mass from", "12")
+    assert page.inner_text(".verdict h2") == "No feasible run meets the limits"
+    type_limit(page, "mass from", "")
+    page.uncheck("input[value=failed]")
+    page.click("#runs th >> text=ribs")
+    page.click("#runs tbody tr:last-child td")
+    before = [page.inner_text(part) for part in ("#explorer", "#answers")]
+    (tmp_path / page.inner_text("#detail a")).mkdir(parents=True)
+    page.click("#detail a")
+    page.wait_for_url(re.compile("bracket.runs"))
+    page.go_back()
+    page.wait_for_selector("body[data-ready]")
+    assert [page.inner_text(part) for part in ("#explorer", "#answers")] == before
+    assert page.get_by_label("mass up to").input_value() == "11.5"
+    assert not page.is_checked("input[value=failed]")
+
+    page.click("text=Clear all")
+    assert page.inner_text(".verdict h2") == f"Recommended design: run {result.pick()['id']}"
+    assert page.get_by_label("mass up to").input_value() == ""
+    start = pixel(page, 10, 4.5e6)
+    drag(page, start, (start[0] + 3, pixel(page, 10, 3e6)[1]))  # straight down
+    assert limits(page) == {"stiffness": pytest.approx([3e6, 4.5e6], rel=0.005)}
+    view = "$('#fronts .figure')._fullLayout.xaxis.range"
+    seen, below = page.evaluate(view), page.locator("#fronts .xtick").first.bounding_box()["y"] + 5
+    drag(page, (pixel(page, 5, 0)[0], below), (pixel(page, 15, 0)[0], below))  # along the axis
+    assert limits(page)["mass"] == pytest.approx([5, 15], abs=0.03)
+    assert len(limits(page)) == 2 and page.evaluate(view) == seen
+
+
+def test_the_recommendation_allows_for_noise_and_the_region_of_interest(visit):
+    rng = np.random.default_rng(0)
+    x = rng.random(70)
+    noisy = np.column_stack([x, np.sqrt(x), np.sin(6 * x)]) + rng.normal(0, 0.04, (70, 3))
+    objectives = {"a": saea.Objective("min", worst=0.6), "b": saea.Objective("max", expression="y")}
+    records = [
+        Evaluation(i, {"x": float(x[i])}, dict(zip("ayc", row, strict=True)), "ok")
+        for i, row in enumerate(noisy.tolist())
+    ]
+    result = saea.Result(saea.Problem({"x": saea.Real(0, 1)}, objectives, ["c <= 0.8"]), records)
+    assert len(result.smoothed) == 3
+    assert_it_recommends_as_pick_does(visit(result), result, ["a", "b", "c", "x", "y"], n=150)
+
+
+def test_the_keyboard_reads_the_table_and_the_download_keeps_text_as_text(visit):
+    texts = ["=1+1", "a;@SUM(A1)", 'say "hi",\nthen go', "007", "Flügel"]
+    rows = [{"f1": -i / 3, "f2": i * 1e7 / 7, "-note": texts[i % 5]} for i in range(80)]
+    page = visit(of(rows, {"f1": "min", "f2": "min"}), height=700)
+    assert page.locator("#runs tbody td:nth-child(4)").all_inner_texts()[0] == "112,857,143"
+    page.focus("#runs th:last-child button")
+    page.keyboard.press("Tab")
+    first = int(page.inner_text("#runs tr:focus td"))
+    page.keyboard.press("ArrowDown")
+    expect(page.locator("#detail h3")).to_have_text(f"Run {first - 1}")
+    page.evaluate("addEventListener('keydown', (key) => window.stopped ||= key.defaultPrevented)")
+    top = page.evaluate("$('#runs').scrollTop")
+    for key in ("Control+f", "PageDown"):
+        page.keyboard.press(key)
+    page.wait_for_function(f"$('#runs').scrollTop > {top}")
+    type_limit(page, "f1 from", "-21")
+    page.focus("#runs tr[tabindex='0']")
+    page.keyboard.press("Tab")
+    assert page.evaluate("[document.activeElement.id, stopped]") == ["download", False]
+
+    with page.expect_download() as download:
+        page.keyboard.press("Enter")
+    with download.value.path().open(encoding="utf-8-sig", newline="") as file:
+        head, *lines = csv.reader(file)
+    assert head == ["Run", "Result", "f1", "f2", "x", "'-note"]
+    assert [float(line[2]) for line in lines] == [-i / 3 for i in range(63, -1, -1)]
+    assert {line[5] for line in lines} == {"'=1+1", "a;'@SUM(A1)", texts[2], "'007", "Flügel"}
+
+
+def lugs(n=80):
+    """Three objectives: one in a narrow range, and two with long names that start alike."""
+    names = ["mass", *(f"largest_von_mises_stress_in_the_{side}_lug" for side in ("left", "right"))]
+    return of(sphere(n, 3) * [0.3, 1, 1] + [1000, 0, 0], dict.fromkeys(names, "min"))
+
+
+def test_a_finger_scrolls_and_a_tap_shows_the_run(visit):
+    result = lugs(12)
+    page, run = visit(result, phone=True), result.evaluations.iloc[2]
+    for part in ("#fronts .figure", "#fronts #scene", ".axis"):
+        page.eval_on_selector(part, "(one) => one.scrollIntoView({ block: 'center' })")
+        box, top = page.locator(part).first.bounding_box(), page.evaluate("scrollY")
+        swipe(page, (box["x"] + box["width"] / 2, 450), (0, -100))
+        assert page.evaluate("scrollY") > top + 50
+    assert limits(page) == {}
+    page.eval_on_selector("#fronts .figure", "(one) => one.scrollIntoView()")
+    x, y = pixel(page, run.iloc[2], run.iloc[3])
+    page.touchscreen.tap(x + 3, y + 3)
+    expect(page.locator("#detail h3")).to_contain_text("Run 3")
+    expect(page.locator("#detail dd").first).to_be_in_viewport()
+    page.eval_on_selector("#fronts #scene", "(one) => one.scrollIntoView()")
+    place = in_space(page, 7)
+    swipe(page, (100, 200), (80, 0))
+    page.wait_for_timeout(200)
+    assert in_space(page, 7) != pytest.approx(place, abs=3)
+    page.touchscreen.tap(*in_space(page, 7))
+    expect(page.locator("#detail h3")).to_contain_text("Run 7")
+    right = "(all) => Math.max(...all.map((one) => one.getBoundingClientRect().right))"
+    assert page.eval_on_selector_all("body, .panels td, #runs td:nth-child(4)", right) <= 390
+
+
+def test_paper_gets_the_same_plots_and_rows_and_like_things_can_be_told_apart(visit):
+    page = visit(lugs())
+    assert len(set(page.locator("#runs td:nth-child(3)").all_inner_texts())) > 55
+    assert len(set(page.locator(".axis").first.locator("span").all_inner_texts())) == 2
+    cut = "(one) => one.scrollWidth > one.clientWidth || one.scrollHeight > one.clientHeight + 1"
+    assert page.eval_on_selector_all(".axis b, th button", f"(all) => all.filter({cut})") == []
+
+    page.evaluate(
+        """addEventListener("beforeprint", () => {
+            const right = (one) => one.getBoundingClientRect().right;
+            const still = $(".still"), { left, width } = canvas.getBoundingClientRect();
+            const { data } = still.getContext("2d").getImageData(0, 0, still.width, still.height);
+            const middles = axes.map(({ element }) => right(element) - element.offsetWidth / 2);
+            window.paper = {
+                rows: tableBody.rows.length,
+                width: Math.max(...[...document.querySelectorAll(".main-svg, table")].map(right))
+                    - document.body.offsetLeft - $("main").getBoundingClientRect().left,
+                colours: new Set(new Uint32Array(data.buffer)).size,
+                off: middles.map((x, i) => (x - left) / width - (i + 0.5) / axes.length),
+            };
+        })"""
+    )
+    page.pdf(format="A4")
+    paper = page.evaluate("paper")
+    assert paper["rows"] == 80 and 600 < paper["width"] <= 700 and paper["colours"] > 50
+    assert paper["off"] == pytest.approx([0] * 4, abs=0.002)
+    assert page.locator(".still").count() == 0
+    assert page.locator(".panels .main-svg").first.bounding_box()["width"] > 1100
+
+
+def test_objectives_at_the_ends_of_the_floats(visit):
+    result = of((2 * sphere(20, 2) - 1) * 1.7e308)
+    page, table = visit(result), result.evaluations
+    assert_it_recommends_as_pick_does(page, result, ["f1", "f2"])
+    assert page.text_content("#fronts .xtitle") == "f1 (min), in units of 1e+308"
+    drag(page, pixel(page, -1, 0), pixel(page, 1, 0))
+    assert_all_views_show(page, table[table.f1.abs() < 1e308], 20)
+    drag(page, on_axis(page, "f2", 0), on_axis(page, "f2", 1.5e308))
+    assert limits(page)["f2"] == [0, pytest.approx(1.5e308)]
+    assert not re.findall(r"NaN|Infinity|\binf\b", page.inner_text("main"))
+
+
+def test_an_open_page_follows_the_study_until_it_ends(visit, tmp_path):
+    def write(n, **details):
+        study = bracket(100)
+        study = saea.Result(study.problem, study.records[:n], budget=100, **details)
+        return study.report(tmp_path / "live.html")
+
+    def await_runs(n):
+        page.clock.fast_forward(10_000)
+        expect(page.locator("#filters span")).to_contain_text(f"of {n} runs")
+        page.wait_for_selector("body[data-ready]")
+
+    page = visit(write(50), height=700, prepare=lambda page: page.clock.install())
+    type_limit(page, "mass up to", "15")
+    page.click("#runs tbody tr:nth-child(25) td")
+    page.evaluate("Plotly.relayout($('#fronts .figure'), { 'xaxis.range': [4, 9] }).then(() => 0)")
+    view = """[$("#detail").innerText, scrollY, $("#runs").scrollTop, [...state.limits.values()],
+        $("#fronts .figure")._fullLayout.xaxis.range]"""
+    before = page.evaluate(view)
+    assert before[1] > 0 and before[2] > 0
+    page.evaluate("window.old = true; addEventListener('message', () => window.told = true)")
+    page.clock.fast_forward(10_000)
+    page.wait_for_function("window.told && window.old")  # no news, so no reload
+    write(70)
+    await_runs(70)
+    assert page.evaluate(view)[1:] == before[1:]
+    assert page.inner_text("#detail h3") == before[0].split("\n")[1]
+    assert "this page follows it" in page.inner_text("header")
+
+    write(98, stopped="The budget is spent.")
+    await_runs(98)
+    page.clock.fast_forward(60_000)
+    assert page.locator("iframe").count() == 0
+    assert "follows" not in page.inner_text("header")
+
+
+def test_a_comparison_marks_the_best_and_needs_no_webgl(visit, tmp_path):
+    methods = ["nsga2", "pymoo-nsga2"]
+    found = compare(["dtlz2"], budget=40, seeds=2, methods=methods, workers=1, out=tmp_path)
+    no_webgl = """const context = HTMLCanvasElement.prototype.getContext;
+        HTMLCanvasElement.prototype.getContext = function (kind) {
+            return kind === "2d" ? context.call(this, kind) : null;
+        };"""
+    page = visit(tmp_path / "compare.html", prepare=lambda page: page.add_init_script(no_webgl))
+    best = found.summary.sort_values(["gap", "igd_plus"]).method.iloc[0]
+    assert page.locator(".marked td:nth-child(2)").all_inner_texts() == [f"{best} (best)"]
+    assert all(
+        title[0] == "p" or title[0].isupper() for title in page.locator("th").all_inner_texts()
+    )
+    assert not re.findall("a_wins|p_holm|WebGL|in space", page.inner_text("main"))
+    assert page.locator(".card:has(h3:text('The front')) .point").count() > 100
 
 
 def test_a_page_from_plain_tables(visit, tmp_path):

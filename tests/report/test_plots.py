@@ -3,6 +3,7 @@ import plotly.graph_objects as go
 import pytest
 
 from saea.report import plots
+from saea.report.scales import digits, fit_axis, wants_log
 from saea.text import percent, show
 
 
@@ -26,10 +27,29 @@ def test_fronts_suit_the_number_of_objectives(m, kind, panels):
 
 
 def test_only_a_wide_positive_range_gets_a_log_axis():
-    assert plots.wants_log(np.logspace(-6, 0, 50))
-    assert not plots.wants_log([*np.linspace(1, 2, 50), 1e9])
-    assert not plots.wants_log([0, 1e-6, 1])
-    assert plots.wants_log(np.logspace(-300, 300, 50))
+    assert wants_log(np.logspace(-6, 0, 50))
+    assert not wants_log([*np.linspace(1, 2, 50), 1e9])
+    assert not wants_log([0, 1e-6, 1])
+    assert wants_log(np.logspace(-300, 300, 50))
+    assert wants_log([*np.linspace(1, 100, 40), *np.logspace(0, -25, 60)])  # converging
+
+
+@pytest.mark.parametrize("share", [0.1, 0.3, 0.6])
+def test_a_round_off_zero_is_a_zero(share):
+    rng = np.random.default_rng(0)
+    angles = np.where(rng.random((200, 5)) < share / 5, 1, rng.random((200, 5))) * np.pi / 2
+    f1 = 1.7 * np.cos(angles).prod(axis=1)  # as in DTLZ2
+    assert 0 < f1.min() < 1e-16
+    assert not wants_log(f1)
+    assert fit_axis("f1", np.logspace(-9, 0)).label == "f1, log scale"
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [([1, 9], 4), ([1000, 1000.3], 7), ([0.1 + 0.2, 0.3], 4), ([-1.7e308, 1.7e308], 4), ([], 4)],
+)
+def test_digits_tell_the_values_apart(values, expected):
+    assert digits(values) == expected
 
 
 def test_values_read_well():

@@ -12,17 +12,24 @@ function curveTraces(row, index) {
     places ? [{ ...styles[i], x: unpack(places[0]), y: unpack(places[1]) }] : []);
 }
 
+const referenceRow = () => (feasibleRows.length ? state.recommended : runs.chosen);
+
 function curveFigure(index) {
   const data = curveTraces(state.selected, index);
-  const [reference] = data.length && state.selected !== runs.chosen ? curveTraces(runs.chosen, index) : [];
+  const [reference] = data.length && state.selected !== referenceRow() ? curveTraces(referenceRow(), index) : [];
   if (reference) {
-    const name = `${reference.name}, ${runs.kinds[runs.chosen] === "front" ? "recommended" : "nearest miss"}`;
+    const name = `${reference.name}, ${feasibleRows.length ? "recommended" : "nearest miss"}`;
     data.push({ ...reference, name, mode: "lines", line: { color: "#14a06b", width: 1 }, zorder: -1 });
   }
   const layout = structuredClone(curves.figures[index].layout);
   // A log axis would hide this run's values at or below zero.
   const positive = (axis) => data.every((one) => one.yaxis || one[axis].every((value) => value === null || value > 0));
-  for (const axis of ["x", "y"]) if (!positive(axis)) layout[`${axis}axis`].type = "linear";
+  for (const axis of ["x", "y"]) {
+    if (positive(axis)) continue;
+    const scale = layout[`${axis}axis`];
+    scale.type = "linear";
+    scale.title.text = scale.title.text.replace(/,( |<br>)log( |<br>)scale$/, "");
+  }
   return { data, layout };
 }
 
@@ -35,8 +42,7 @@ function curvesTitle() {
 }
 
 const curveElements = [...document.querySelectorAll("#curves .figure")];
-let curvesOf = state.selected;
-$("#curves h3").textContent = curvesTitle();
+let curvesOf;
 curveElements.forEach((element, index) => {
   addFigure(element, {
     get data() { return curveFigure(index).data; }, // of the run that is selected by then
@@ -44,11 +50,10 @@ curveElements.forEach((element, index) => {
   });
 });
 views.push(() => {
-  if (curvesOf === state.selected) return;
-  curvesOf = state.selected;
+  if (curvesOf === `${state.selected} ${referenceRow()}`) return;
+  curvesOf = `${state.selected} ${referenceRow()}`;
   $("#curves h3").textContent = curvesTitle();
   curveElements.forEach((element, index) => {
-    const { data, layout } = curveFigure(index);
-    if (element.data) Plotly.react(element, data, layout, figureConfig);
+    if (element.data) Plotly.react(element, { ...curveFigure(index), config: figureConfig });
   });
 });

@@ -1,17 +1,25 @@
 // The state that the linked views share. A view changes it and calls update(); each then redraws.
 // A row is an index into the lists of `runs`. Users' text only ever enters the page as text nodes.
 const rows = runs.ids.map((_, row) => row);
-const runColumn = { name: "Run", values: runs.ids };
+const rowOfId = new Map(runs.ids.map((id, row) => [id, row]));
+const runColumn = { name: "Run", values: runs.ids, digits: 9, unit: 1 };
+const objectives = runs.columns.filter((column) => column.role === "objective");
 const state = {
-  kinds: new Set(runs.kinds),
-  brushes: new Map(), // column -> [low, high]
-  selected: runs.chosen,
+  hidden: new Set(), // the kinds that are not ticked
+  limits: new Map(), // column -> [low, high]
+  picked: null, // the row that was clicked
   closeUp: true,
+  order: { column: null, sign: 1 }, // of the table
+  zooms: [], // what was done to the view of each figure of the front
+  // The rest follows from the above.
   shown: [], // the rows of the ticked kinds
-  matching: new Set(), // those of them inside every brush
+  matching: new Set(), // those of them within every limit
+  recommended: null,
+  selected: null,
 };
 const views = [];
 const $ = (selector) => document.querySelector(selector);
+const clamp = (x, low, high) => Math.min(Math.max(x, low), high);
 
 function make(tag, properties = {}, ...children) {
   const element = Object.assign(document.createElement(tag), properties);
@@ -19,97 +27,93 @@ function make(tag, properties = {}, ...children) {
   return element;
 }
 
-function format(value, digits = 4) {
+// A name in pieces, so that a line breaks between its words.
+const breakable = (name) => name.split(/(?<=[_./])/).flatMap((word) => [word, make("wbr")]);
+const plainFormats = [];
+
+function format(value, { digits = 4, scientific = false } = {}, moreDigits = 0) {
   if (typeof value !== "number") return value ?? "";
-  const size = Math.abs(value);
-  if (size >= 1e7 || (size > 0 && size < 1e-4)) {
-    return Number(value.toPrecision(digits)).toExponential();
-  }
-  if (size < 1e4) return String(Number(value.toPrecision(Math.max(digits, size >= 1e3 ? 4 : 1))));
-  return value.toLocaleString("en", { maximumFractionDigits: Math.max(digits - 5, 0) });
+  const [size, shown] = [Math.abs(value), digits + moreDigits];
+  if (size === 0) return "0";
+  if (scientific || size >= 1e15 || size < 1e-9) return value.toExponential(shown - 1);
+  plainFormats[shown] ??= new Intl.NumberFormat("en", {
+    maximumSignificantDigits: shown,
+    maximumFractionDigits: 0,
+    roundingPriority: "morePrecision", // whole digits are never rounded away
+    useGrouping: "min2",
+  });
+  return plainFormats[shown].format(value);
 }
 
-function cell(column, row, digits) {
+function cell(column, row, moreDigits) {
   const value = column.values[row];
-  return column.options ? column.options[value] : format(value, digits);
+  return column.options ? (column.options[value] ?? "") : format(value, column, moreDigits);
 }
 
 function kindOf(row) {
-  const dot = make("i", { className: "dot" });
+  const label = runs.labels[runs.kinds[row]];
+  const dot = make("i", { className: "dot", title: label });
   dot.style.background = runs.colours[runs.kinds[row]];
-  return [dot, runs.labels[runs.kinds[row]]];
+  return [dot, make("span", {}, label)];
 }
 
+const within = (value, [low, high]) => typeof value === "number" && low <= value && value <= high;
+const meetsLimits = (row) => [...state.limits].every(([column, range]) => within(column.values[row], range));
+
 function filterRows() {
-  const inside = (row) => ([{ values }, [low, high]]) =>
-    typeof values[row] === "number" && low <= values[row] && values[row] <= high;
-  const brushes = [...state.brushes];
-  state.shown = rows.filter((row) => state.kinds.has(runs.kinds[row]));
-  state.matching = new Set(state.shown.filter((row) => brushes.every(inside(row))));
+  state.shown = rows.filter((row) => !state.hidden.has(runs.kinds[row]));
+  state.matching = new Set(state.shown.filter(meetsLimits));
 }
 
 function update() {
   filterRows();
+  state.recommended = recommend();
+  select(state.picked);
+}
+
+// With null, the selection follows the recommendation.
+function select(row) {
+  state.picked = row;
+  state.selected = row ?? state.recommended ?? runs.chosen;
   for (const view of views) view();
 }
 
-function select(row) {
-  state.selected = row;
-  update();
-}
-
-function drawFilters() {
-  const chip = (text, action) => make("button", { onclick: () => (action(), update()) }, text);
-  const chips = [...state.brushes].map(([column, [low, high]]) => {
-    const range = column.options
-      ? column.options.filter((_, i) => low <= i && i <= high).join(", ") || "none"
-      : [low > -Infinity && `from ${format(low)}`, high < Infinity && `up to ${format(high)}`]
-          .filter(Boolean).join(" ") || "any value";
-    return chip(`${column.name}: ${range} \u00d7`, () => state.brushes.delete(column));
+// Follow a pointer that went `down`. It either drags, or is lifted on the spot. A finger never
+// drags, so that it can scroll.
+function track(down, { drag, drop, tap }) {
+  const listeners = new AbortController();
+  const on = (type, action) => addEventListener(type, action, { signal: listeners.signal });
+  const canDrag = down.pointerType !== "touch";
+  let moved = false;
+  on("pointermove", (event) => {
+    moved ||= Math.hypot(event.x - down.x, event.y - down.y) > (canDrag ? 4 : 10);
+    if (moved && canDrag) drag?.(event);
   });
-  if (chips.length) chips.unshift(chip("Clear all", () => state.brushes.clear()));
-  const tally = [state.matching.size, rows.length].map((n) => n.toLocaleString("en"));
-  $("#filters").replaceChildren(make("span", {}, `${tally.join(" of ")} runs`), ...chips);
+  on("pointerup", (event) => {
+    listeners.abort();
+    if (!moved) tap?.(event);
+    else if (canDrag) drop?.(event);
+  });
+  on("pointercancel", () => listeners.abort());
 }
 
-function drawDetail() {
-  const row = state.selected;
-  if (row === null) return;
-  const recommended = row === runs.chosen && runs.kinds[row] === "front";
-  const parts = [
-    make("h3", {}, `Run ${runs.ids[row]}${recommended ? ", recommended" : ""}`),
-    make("p", {}, ...kindOf(row)),
-    make("p", { className: "poor" }, runs.notes[row]),
-  ];
-  const add = (title, pairs) => {
-    const given = pairs.filter(([, value]) => value !== "");
-    const items = given.map(([name, value, title = ""]) =>
-      make("div", {}, make("dt", {}, name), make("dd", { title }, value)));
-    if (items.length) parts.push(make("h4", {}, title), make("dl", { className: "values" }, ...items));
-  };
-  const titles = { objective: "Objectives", variable: "Design", output: "Other outputs" };
-  for (const [role, title] of Object.entries(titles)) {
-    const columns = runs.columns.filter((column) => column.role === role);
-    add(title, columns.map((one) => [one.name, cell(one, row, 7), one.options ? "" : one.values[row]]));
-  }
-  add("Record", [["origin", runs.origins[row]], ["seconds", format(runs.seconds[row] || null)]]);
-  if (runs.folders[row]) {
-    const [text, href] = runs.folders[row];
-    parts.push(make("h4", {}, "Run folder"), make("a", { href }, text));
-  }
-  $("#detail").replaceChildren(...parts);
+// The row whose mark is nearest to a tap, if one is near. `marks` are [row, distance in pixels].
+function selectNearest(marks, { pointerType }) {
+  let [nearest, least] = [null, pointerType === "touch" ? 24 : 10];
+  for (const [row, distance] of marks) if (distance < least) [nearest, least] = [row, distance];
+  if (nearest !== null) select(nearest);
 }
 
-filterRows();
-views.push(drawFilters, drawDetail);
 $("#close-up").hidden = !runs.columns.some((column) => column.axis && column.closeUp);
 $("#close-up input").onchange = ({ target }) => {
-  state.closeUp = target.checked;
+  Object.assign(state, { closeUp: target.checked, zooms: [] });
   update();
 };
 for (const box of document.querySelectorAll("input[name=kind]")) {
   box.onchange = () => {
-    state.kinds[box.checked ? "add" : "delete"](box.value);
+    state.hidden[box.checked ? "delete" : "add"](box.value);
     update();
   };
+  views.push(() => (box.checked = !state.hidden.has(box.value)));
 }
+views.push(() => ($("#close-up input").checked = state.closeUp));
