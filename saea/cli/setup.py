@@ -50,9 +50,17 @@ def check(
         ),
     ] = None,
     run: Annotated[bool, typer.Option(help="Run the design, or only validate.")] = True,
+    cases: Annotated[
+        list[str] | None,
+        typer.Option("--case", metavar="NAME", help="Run this case, not every one."),
+    ] = None,
+    fidelities: Annotated[
+        list[str] | None,
+        typer.Option("--fidelity", metavar="NAME", help="Run at this fidelity, not at each."),
+    ] = None,
 ) -> None:
     """Validate a study file, run one design, and show the command and each output."""
     from saea.studyfile.check import check_study_file
 
-    for line in check_study_file(study, values or [], run):
+    for line in check_study_file(study, values or [], run, cases or [], fidelities or []):
         typer.echo(line)

@@ -6,6 +6,7 @@ import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from saea.checks import suggestion
 from saea.durations import seconds
 from saea.errors import InputError
 from saea.files import read_up_to
+from saea.problem.cases import Fidelity
 from saea.problem.problem import Objective, Problem
 from saea.problem.variables import Binary, Choice, Integer, Real, Sizes, Variable
 from saea.search.settings import METHODS, Settings
@@ -52,6 +54,8 @@ class StudyFile:
         self.budget, self.workers, self.seed = table.budget, table.workers, table.seed
         self.method, self.retries, self.batch = table.method, table.retries, table.batch
         self.patience, self.penalties = table.patience, table.penalties
+        sources = table.learn_from
+        self.learn_from = None if sources is None else list(map(self._beside, sources))
         with self._blaming():
             if self.method not in METHODS:
                 raise InputError(
@@ -71,6 +75,9 @@ class StudyFile:
             where = f"{key}{joint}" if key else ""
             raise InputError(f"{self.path}: {where}{error}") from error.__cause__
 
+    def _beside(self, path: str) -> Path:
+        return self._base / Path(path).expanduser()
+
     def _problem(self) -> Problem:
         variables, objectives, constraints = {}, {}, []
         for name, given in self._table.variables.items():
@@ -86,11 +93,16 @@ class StudyFile:
                 named = imports.REFERENCE.fullmatch(text)
                 constraints.append(imports.load_function(text, self._base) if named else text)
         data = {
-            name: self._base / Path(given).expanduser() if isinstance(given, str) else given
+            name: self._beside(given) if isinstance(given, str) else given
             for name, given in self._table.data.items()
         }
+        fidelities = {}
+        for name, fidelity in self._table.fidelities.items():
+            with self._blaming(f"fidelities.{name}"):
+                fidelities[name] = Fidelity(**fidelity.model_dump())
+        more = self._table.model_dump(include={"derived", "cases", "min_yield"})
         with self._blaming():
-            return Problem(variables, objectives, constraints, data)
+            return Problem(variables, objectives, constraints, data, fidelities=fidelities, **more)
 
     @cached_property
     def simulator(self) -> Simulator | None:
@@ -99,10 +111,10 @@ class StudyFile:
             return None
         keys = self._table.simulator.model_dump(exclude_unset=True)
         with self._blaming("simulator"):
-            if ("command" in keys) == ("function" in keys):
+            if len(keys.keys() & {"command", "function", "steps"}) != 1:
                 raise InputError(
-                    'give either command = ["solver", "deck"] or function = "module:name". '
-                    "For a lab study, leave the table out."
+                    'give either command = ["solver", "deck"] or function = "module:name", or '
+                    "else [[simulator.steps]]. For a lab study, leave the table out."
                 )
         with self._blaming("simulator", "."):
             return self._function(**keys) if "function" in keys else self._command(**keys)
@@ -118,7 +130,7 @@ class StudyFile:
         simulator.timeout = seconds(timeout, "timeout")
         return simulator
 
-    def _command(self, command: Any, **keys: Any) -> Simulator:
+    def _command(self, command: Any = None, **keys: Any) -> Simulator:
         simulator = Program(command, self.problem, base=self._base, **keys)
         if (self.workers or 1) > 1:
             simulator.check_parallel()
@@ -134,6 +146,12 @@ class StudyFile:
         with self._blaming("simulator", "."):
             return RunRules(self.problem, keys)
 
+    @property
+    def steps(self) -> list[str]:
+        """Their names, or else their places."""
+        steps = self._table.simulator.steps if self._table.simulator else []
+        return [step.name or str(place) for place, step in enumerate(steps, 1)]
+
     @cached_property
     def problem_as_run(self) -> Problem:
         """The problem, with a search that knows how the deck rounds."""
@@ -147,10 +165,10 @@ class StudyFile:
         """What is allowed but may be a mistake."""
         unused = getattr(self.simulator, "unused", [])
         used = {name for goal in self.problem.goals for name in goal.names}
-        idle = [
-            name for name in unused if name not in used and self.problem.variables[name].levels != 1
-        ]
-        notes = []
+        samples = self.problem.input_samples()
+        varied = {name for name, values in samples.items() if len(set(values)) > 1}
+        idle = [name for name in unused if name in varied - used - self.problem.derived.keys()]
+        notes = [*getattr(self.simulator, "notes", []), *_notes_on(self.problem)]
         if idle:
             notes.append(
                 f"No template or argument holds {', '.join('{{' + name + '}}' for name in idle)}. "
@@ -163,6 +181,20 @@ class StudyFile:
                     f"{listing(rounding.values.tolist())}."
                 )
         return notes
+
+
+def _notes_on(problem: Problem) -> Iterator[str]:
+    if idle := [case for case in problem.cases if case not in problem.needed_cases]:
+        yield f"No objective or constraint counts {listing(idle)}, so no design is run there."
+    for first, second in combinations(problem.cases, 2):
+        if problem.cases[first] and problem.cases[first] == problem.cases[second]:
+            yield f"The cases {first} and {second} set the same values."
+            break
+    if fixed := [name for name in problem.toleranced if name in problem.space.fixed]:
+        yield (
+            f"The models learn nothing about what is fixed, so a predicted yield leaves out the "
+            f"tolerance of {listing(fixed)}. `saea verify` includes it."
+        )
 
 
 def load_study_file(path: str | os.PathLike[str]) -> StudyFile:
@@ -205,20 +237,24 @@ def _parse(path: Path) -> dict[str, Any]:
 
 
 def _variable(table: VariableTable) -> Variable:
-    keys = table.model_dump(exclude_defaults=True, exclude={"previous"})
+    common = table.model_dump(exclude_defaults=True, include={"when", "tolerance"})
+    keys = table.model_dump(exclude_defaults=True, exclude={"previous", *common})
+    is_worded = table.choices is not None or table.binary or isinstance(table.value, bool | str)
+    if "tolerance" in common and is_worded:
+        raise InputError("only a number with an order has a tolerance. Use sizes, or low and high.")
     if keys.keys() >= {"low", "high"} and not keys.keys() & {"sizes", "choices", "binary", "value"}:
-        return (Integer if keys.pop("integer", False) else Real)(**keys)
+        return (Integer if keys.pop("integer", False) else Real)(**keys, **common)
     match list(keys.items()):
         case [("sizes", options)]:
-            return Sizes(options)
+            return Sizes(options, **common)
         case [("choices", options)]:
-            return Choice(options)
+            return Choice(options, **common)
         case [("binary", _)]:
-            return Binary()
+            return Binary(**common)
         case [("value", bool() | str() as value)]:
-            return Choice([value])
+            return Choice([value], **common)
         case [("value", value)]:
-            return (Integer if isinstance(value, int) else Real)(value, value)
+            return (Integer if isinstance(value, int) else Real)(value, value, **common)
     raise InputError(
         f"it has {', '.join(keys) or 'no keys'}. Give both low and high (and log, step or integer "
         "if you wish), or just one of sizes, choices, binary and value."

@@ -56,6 +56,10 @@ def _variable(value: Any) -> Any:
     return value if isinstance(value, dict) else {"value": value}
 
 
+def _paths(value: Any) -> Any:
+    return [] if value is False else _as_list(value)
+
+
 def _short_for(key: str) -> BeforeValidator:
     return BeforeValidator(lambda value: value if isinstance(value, dict) else {key: value})
 
@@ -80,12 +84,20 @@ class VariableTable(_Table):
     binary: Literal[True] | None = None
     value: Scalar = None
     previous: Scalar = None
+    tolerance: Scalar = None
+    when: str | None = None
 
 
 class ObjectiveTable(_Table):
     direction: str
     expression: str | None = None
     worst: Number | None = None
+    cases: Any = None
+
+
+class FidelityTable(_Table):
+    set: dict[str, Scalar] = {}
+    cost: Number | None = None
 
 
 class PatternTable(_Table):
@@ -93,9 +105,8 @@ class PatternTable(_Table):
     file: str | None = None
 
 
-class SimulatorTable(_Table):
+class _CommandTable(_Table):
     command: Any = None
-    function: str | None = None
     timeout: Any = None
     templates: Texts = []
     files: Texts = []
@@ -116,6 +127,16 @@ class SimulatorTable(_Table):
     fail_if: Texts = []
     retry_if: Texts = []
     ignore_errors: Any = False
+    stop_early: bool = True
+
+
+class StepTable(_CommandTable):
+    name: str | None = None
+
+
+class SimulatorTable(_CommandTable):
+    function: str | None = None
+    steps: list[StepTable] = []
     keep: Annotated[Literal["all", "failed", "none"], BeforeValidator(_lower)] = "all"
 
 
@@ -130,20 +151,37 @@ class StudyTable(_Table):
     penalties: list[Number] | Literal["auto"] = "auto"
     batch: Annotated[Any, BeforeValidator(_batch)] = False
     constraints: Texts = []
+    min_yield: Scalar = None
+    learn_from: Annotated[list[str] | None, BeforeValidator(_paths)] = None
     variables: dict[str, Annotated[VariableTable, BeforeValidator(_variable)]]
     objectives: dict[str, Annotated[ObjectiveTable, _short_for("direction")]]
+    derived: dict[str, Scalar] = {}
+    cases: dict[str, dict[str, Scalar]] = {}
+    fidelities: dict[str, FidelityTable] = {}
     data: dict[str, Any] = {}
     simulator: SimulatorTable | None = None
     settings: dict[str, Any] = {}
 
 
-_TABLES = ("variables", "objectives", "data", "simulator", "settings")
+_TABLES = (
+    "variables",
+    "objectives",
+    "derived",
+    "cases",
+    "fidelities",
+    "data",
+    "simulator",
+    "settings",
+)
 _TOP_KEYS = [key for key in StudyTable.model_fields if key not in _TABLES]
 _TABLE_AT: dict[tuple[str, int], type[_Table]] = {  # by a dotted key's first part and length
     ("variables", 3): VariableTable,
     ("objectives", 3): ObjectiveTable,
     ("simulator", 2): SimulatorTable,
     ("simulator", 4): PatternTable,
+    ("fidelities", 3): FidelityTable,
+    ("steps", 3): StepTable,
+    ("steps", 5): PatternTable,
 }
 # What other tools call our keys.
 _SYNONYMS = {
@@ -158,6 +196,9 @@ _SYNONYMS = {
     "templates": "deck decks",
     "direction": "goal sense",
     "value": "fixed",
+    "when": "if only_if condition active",
+    "tolerance": "tol scatter",
+    "cases": "corners loads load_cases scenarios",
 }
 _EXAMPLES = {
     "variables": "Add a [variables] table, with lines such as width = { low = 1, high = 5 }.",
@@ -170,6 +211,7 @@ _EXAMPLES = {
 def validate(data: dict[str, Any]) -> StudyTable:
     """The checked tables. Raises InputError, with a line for each mistake."""
     _refuse_strays(data)
+    _refuse_dotted(data.get("objectives"), data.get("cases"))
     try:
         return StudyTable.model_validate(data)
     except ValidationError as error:
@@ -184,7 +226,8 @@ def _refuse_strays(data: dict[str, Any]) -> None:
     for table in _TABLES:
         for key, value in data[table].items() if isinstance(data.get(table), dict) else ():
             is_objective = table == "objectives" and str(value).lower().startswith(("min", "max"))
-            if key in _TOP_KEYS and not isinstance(value, dict) and not is_objective:
+            is_strength = key == "min_yield" and isinstance(value, int | float) and value >= 1
+            if key in _TOP_KEYS and not (isinstance(value, dict) or is_objective or is_strength):
                 fixed = f" For a fixed variable of that name, write {key} = {{ value = ... }}."
                 raise InputError(
                     f"{table}.{key}: TOML puts this line inside [{table}]. Move it to the top of "
@@ -192,9 +235,21 @@ def _refuse_strays(data: dict[str, Any]) -> None:
                 )
 
 
+def _refuse_dotted(objectives: Any, cases: Any) -> None:
+    """TOML reads the key fast.gain as a table `fast` that holds `gain`."""
+    if isinstance(objectives, dict) and isinstance(cases, dict):
+        for case, inside in objectives.items():
+            if case in cases and isinstance(inside, dict) and inside and "direction" not in inside:
+                name = f"{case}.{next(iter(inside))}"
+                raise InputError(f'objectives.{name}: put this name in quotes: "{name}" = ...')
+
+
 def _explain(error: Any) -> str:
     location, kind, given = error["loc"], error["type"], error["input"]
     key = ".".join(part for part in location if isinstance(part, str))
+    if location[:2] == ("simulator", "steps") and location[2:]:
+        location = location[1:]
+        key = key.replace("steps", f"steps[{location[1] + 1}]", 1)
     last = str(location[-1])
     if isinstance(error.get("ctx", {}).get("error"), InputError):
         return f"{error['ctx']['error']}."
@@ -205,10 +260,20 @@ def _explain(error: Any) -> str:
         meant = [each for each in keys if last.lower() in _SYNONYMS.get(each, "").split()]
         if len(location) == 1 and last in SimulatorTable.model_fields and not meant:
             return f"{key}: this key belongs in the [simulator] table. Move it there."
+        if location[0] == "steps" and len(location) == 3 and last in SimulatorTable.model_fields:
+            return f"{key}: this key is for all the steps. Move it up, into [simulator]."
+        if location[0] == "steps" and len(location) == 3 and last in _TOP_KEYS:
+            return f"{key}: TOML puts this line inside the step. Move it to the top of the file."
+        if location[0] == "fidelities" and not suggestion(last, keys):
+            return f"{key}: unknown key. The simulator's values go in set = {{ {last} = ... }}."
         hint = suggestion(meant[0] if meant else last, keys) or f" The keys are {', '.join(keys)}."
         return f"{key}: unknown key.{hint}"
     if key == "constraints" and isinstance(given, dict):
         return 'constraints: write a list above the first [table]: constraints = ["mass <= 5"].'
+    if key == "simulator.steps":
+        return f"{key}: expected a list of tables. Put a line [[{key}]] above each step."
+    if key == "cases" or (location[0] == "cases" and kind == "dict_type"):
+        return f"{key}: write a line such as slow = {{ vdd = 1.6 }} for each case, below [cases]."
     if kind in ("dict_type", "model_type"):
         return f"{key}: expected a table. Put a line [{key}] above its keys."
     problem = error["msg"].removeprefix("Value error, ").replace("Input should be", "expected")

@@ -32,11 +32,14 @@ constraints = []   # such as ["stress <= 200", "2 <= width / height <= 5"]
 # alloy = {{ choices = ["6061", "7075"] }}
 # welded = {{ binary = true }}
 # load = {{ value = 500 }}
+# Any kind takes a condition, such as when = "ribs > 2", and a number takes tolerance = "3%".
 
 [objectives]   # EDIT: outputs to make small ("min") or large ("max"); `saea check` lists them
 mass = "min"
 stiffness = "max"
 # cost = {{ direction = "min", expression = "3 * mass + ribs", worst = 40 }}
+
+# Further tables: [derived] values, load [cases], and [fidelities] for a cheaper model.
 
 [simulator]   # leave this table out for lab work with `saea ask` and `saea tell`
 # Each run has a fresh folder. {{{{name}}}} is replaced, in the command and in the templates.

@@ -88,3 +88,50 @@ def test_validating_alone_runs_nothing(saea, tmp_path):
     assert "is valid" in saea("check", "s.toml", "--no-run").output
     assert "saea ask lab.toml" in saea("check", "lab.toml").output
     assert not list(tmp_path.glob("*.runs"))
+
+
+CORNERS = """
+constraints = ["f <= 20", "light.f >= 1"]
+[variables]
+x = { low = 0, high = 10 }
+y = { low = 1, high = 3, when = "x > 8" }
+[derived]
+force = "load * x"
+[cases]
+light = { load = 1 }
+heavy = { load = 5 }
+[fidelities]
+coarse = { set = { mesh = 8 } }
+fine = { set = { mesh = 2 } }
+[objectives]
+f = "min"
+[simulator]
+function = "corners:simulate"
+"""
+
+
+def test_check_runs_every_case_at_each_fidelity_or_those_named(saea, tmp_path):
+    def lines(*words):
+        result = saea("check", "s.toml", *words)
+        return {" ".join(line.split()) for line in result.output.splitlines()}
+
+    (tmp_path / "s.toml").write_text(CORNERS)
+    model = "def simulate(d):\n    return {'f': d['force'] + d['mesh'] + 0 / (d['force'] - 10)}"
+    (tmp_path / "corners.py").write_text(model)
+    assert lines() > {
+        "y inactive; the simulator gets 2.0",
+        "force 5.0",
+        "Run of heavy at coarse: f = 33.0",
+        "f 27 (min, in heavy)",
+        "f <= 20 not met by this design (worst in heavy)",
+        "light.f >= 1 holds (worst in light)",
+    }
+    some = lines("--case", "heavy", "--fidelity", "fine")
+    assert {line for line in some if line.startswith("Run of")} == {"Run of heavy at fine"}
+    assert "light.f >= 1 needs runs that were left out" in some
+    for words, message in [
+        (["--case", "hevy"], "Did you mean 'heavy'?"),
+        (["--set", "y=2"], "y exists only when x > 8"),
+        (["--set", "x=2"], "(heavy at coarse): ZeroDivisionError"),
+    ]:
+        assert message in str(saea("check", "s.toml", *words).exception)

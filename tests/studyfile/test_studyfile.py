@@ -213,3 +213,72 @@ def test_a_study_never_gets_the_module_of_one_loaded_before(tmp_path):
     assert load_study_file(tmp_path / "first" / "s.toml").simulator
     with pytest.raises(saea.InputError, match=r"there is no only_first\.py"):
         _ = load_study_file(tmp_path / "second" / "s.toml").simulator
+
+
+def test_the_keys_of_cases_conditions_and_tolerances(load, tmp_path):
+    study = load("""
+min_yield = 0.9
+learn_from = ["old.db", "/data/runs.csv"]
+[variables]
+d = { low = 4, high = 20, tolerance = 0.1 }
+hole = { binary = true }
+r = { sizes = [1, 2], tolerance = "5%", when = "hole" }
+lined = { choices = ["no", "yes"], when = "r > 1" }
+min_yield = 235
+[derived]
+radius = "d / 2"
+[cases]
+slow = { vdd = 1.62, model = "ss" }
+fast = { vdd = 2, model = "ff" }
+spare = { vdd = 2, model = "ff" }
+[fidelities]
+coarse = { cost = 0.05, set = { mesh = 8 } }
+fine = { set = { mesh = 2 } }
+[objectives]
+drag = { direction = "min", cases = { slow = 3, fast = 1 } }
+"fast.gain" = "max"
+""")
+    fast = {"vdd": 2, "model": "ff"}
+    expected = saea.Problem(
+        {
+            "d": saea.Real(4, 20, tolerance=0.1),
+            "hole": saea.Binary(),
+            "r": saea.Sizes([1, 2], tolerance="5%", when="hole"),
+            "lined": saea.Choice(["no", "yes"], when="r > 1"),
+            "min_yield": saea.Integer(235, 235),
+        },
+        {"drag": saea.Objective("min", cases={"slow": 3, "fast": 1}), "fast.gain": "max"},
+        derived={"radius": "d / 2"},
+        cases={"slow": {"vdd": 1.62, "model": "ss"}, "fast": fast, "spare": fast},
+        fidelities={"coarse": saea.Fidelity({"mesh": 8}, 0.05), "fine": saea.Fidelity({"mesh": 2})},
+        min_yield=0.9,
+    )
+    assert study.problem.to_dict() == expected.to_dict()
+    assert list(map(str, study.learn_from)) == [str(tmp_path / "old.db"), "/data/runs.csv"]
+    assert "counts spare" in study.notes[0] and "fast and spare set the same" in study.notes[1]
+    assert (load(CLEAN).learn_from, load(f"learn_from = false\n{CLEAN}").learn_from) == (None, [])
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("[cases]\nslow = 5", "cases.slow: write a line such as"),
+        ("[[cases]]\nname = 'a'", "cases: write a line such as"),
+        ("[cases]\nslow = { v = [1] }", r"cases.slow.v = \[1\]: expected a number"),
+        ("[cases]\na = { v = 1 }\nb = {}", "study.toml: case 'b' lacks v"),
+        ("[cases]\na = {}\n[objectives.a]\ngain = 'max'", 'in quotes: "a.gain"'),
+        ("[corners]\na = {}", "Did you mean 'cases'"),
+        ("[fidelities]\na = { mesh = 8 }", "go in set = { mesh = ... }"),
+        ("[fidelities]\na = { cost = 8 }", "fidelities.a: cost must be above 0"),
+        ("[derived]\nr = 'x / 2'\nmin_yield = 0.9", "Move it to the top"),
+        ("[variables.y]\nchoices = [1, 2]\ntolerance = 0.1", "variables.y: only a number with"),
+        ("[variables.y]\nvalue = 1\nif = 'x > 0'", "Did you mean 'when'"),
+        ("[simulator.steps]\nname = 'a'", r"\[\[simulator.steps\]\] above each step"),
+        ("[[simulator.steps]]\n[[simulator.steps]]\ncomand = 1", r"steps\[2\].comand: .*'command'"),
+        ("[[simulator.steps]]\nkeep = 'none'", r"Move it up, into \[simulator\]"),
+        ("[[simulator.steps]]\ncommand = 'true'", "give either command"),
+    ],
+)
+def test_mistakes_in_cases_and_steps_name_the_key_and_the_remedy(load, text, words):
+    with pytest.raises(saea.InputError, match=words):
+        load(f"{CLEAN}{text}").simulator  # noqa: B018
