@@ -120,7 +120,7 @@ class Problem:
         self.data = {} if data is None else read_data(data, self._names_used())
         self._refuse_clashes(list(data or ()))
         self._formulas.add_data(self.data)
-        self._derive = self._formulas.add_derived(self.derived)
+        self.derive = self._formulas.add_derived(self.derived)
         self.constants = dict(self._formulas.defined)  # pi, data and derived values, as trees
         self.input_names = [*self._formulas.inputs, *self.derived]
         self.space = Space(self.variables, activity=self._formulas.activity())
@@ -229,7 +229,7 @@ class Problem:
         if (name := getattr(given, "__name__", "")).isidentifier():
             label += f"_{name}"
         designs = self.space.designs(self._probes(64))
-        self._given[index] = self._formulas.function_limit(given, label, designs, self._derive)
+        self._given[index] = self._formulas.function_limit(given, label, designs, self.derive)
         return [self._given[index]]
 
     def read_limits(self, text: str, known: Iterable[str] = ()) -> list[Limit]:
@@ -333,7 +333,7 @@ class Problem:
         settings = self.settings(case, fidelity)
         inputs = self.space.filled(design) | settings
         if self.derived:
-            own, filled = self._derive(RunFrame([design, inputs], [settings] * 2))
+            own, filled = self.derive(RunFrame([design, inputs], [settings] * 2))
             inputs |= {name: (filled[name] or 0) if x is None else x for name, x in own.items()}
         return inputs
 
@@ -346,7 +346,7 @@ class Problem:
         if self.derived:
             X = self._probes(max(256, len(settings)))
             designs = list(map(self.space.filled, self.space.designs(X)))
-            rows = self._derive(RunFrame(designs, (settings * len(X))[: len(X)]))
+            rows = self.derive(RunFrame(designs, (settings * len(X))[: len(X)]))
             for name, text in self.derived.items():
                 values = [row[name] for row in rows if row[name] is not None]
                 if not values:
