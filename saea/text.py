@@ -26,6 +26,11 @@ def count(n: int, noun: str) -> str:
     return f"{n:,} {noun}{'' if n == 1 else 's'}"
 
 
+def amount(cost: float) -> str:
+    """A number of runs that may be a fraction: '1,200' or '39.85'."""
+    return f"{cost:,.2f}".rstrip("0").rstrip(".")
+
+
 def listing(items: Iterable[object], most: int = 8) -> str:
     """The first few items, and how many more there are."""
     words = [str(item) for item in items]

@@ -14,6 +14,8 @@ from saea.problem.variables import Array, Choice, Integer
 from saea.results import hypervolume, summary
 from saea.results.analysis import Analysis
 from saea.results.choice import Weights, Where, choose
+from saea.results.columns import as_frame, has_several_runs, runs_of, tabulate_runs
+from saea.results.yields import MeasuredYield
 
 if TYPE_CHECKING:  # these take a while to import, and most commands need neither
     import pandas as pd
@@ -21,7 +23,7 @@ if TYPE_CHECKING:  # these take a while to import, and most commands need neithe
 
 
 class Result(Analysis):
-    """The evaluations of a study at one moment. All is measured, except what `predict` gives.
+    """The evaluations of a study at one moment. All is measured, except what says `predicted`.
 
     `reference` is the default reference point, `stopped` says in words why the study ended, and
     `refits` and `counts` record how the models and their gates fared.
@@ -34,13 +36,26 @@ class Result(Analysis):
 
     @cached_property
     def evaluations(self) -> "pd.DataFrame":
-        """A row per evaluation, in order."""
+        """A row per design, in order."""
         return self._frame.copy()
 
     @cached_property
+    def runs(self) -> "pd.DataFrame":
+        """A row per solver run, in order, with its case, fidelity, cost, seconds and folder."""
+        return as_frame(self.problem, tabulate_runs(self.problem, self.run_records, details=True))
+
+    @cached_property
     def front(self) -> "pd.DataFrame":
-        """The feasible rows that no other dominates, from the best in the first objective on."""
+        """The feasible rows that no other dominates, from the best in the first objective on.
+
+        With tolerances, only the designs that have enough yield compete.
+        """
         return self._frame.iloc[self.front_rows]
+
+    @cached_property
+    def nominal_front(self) -> "pd.DataFrame":
+        """The front of all feasible designs, whatever their yield."""
+        return self._frame.iloc[self.nominal_front_rows]
 
     @cached_property
     def nearest_misses(self) -> "pd.DataFrame":
@@ -52,6 +67,8 @@ class Result(Analysis):
         """The front's designs, (n, variables): numbers, or objects if there is a choice."""
         variables = self.problem.variables
         kind: type = int if all(isinstance(one, Integer) for one in variables.values()) else float
+        if any(one.when for one in variables.values()):
+            kind = float  # an inactive variable is NaN
         if any(isinstance(one, Choice) for one in variables.values()):
             kind = object
         rows = [self.problem.key(self.records[row].design) for row in self.front_rows]
@@ -76,6 +93,16 @@ class Result(Analysis):
         row = choose(self, weights, where).row
         return pd.Series(for_user(self.row(row)), dtype=object, name=row)
 
+    def measured_yield(self, id: int) -> MeasuredYield | None:
+        """How many copies of the design with this `id` passed `saea verify`; None without any.
+
+        It has `passed`, `built`, their `share`, its 95 % interval `low` to `high`, and `missed`.
+
+        >>> result.measured_yield(1) is None
+        True
+        """
+        return self.measured_yields.get(id)
+
     def hypervolume(self, reference: Mapping[str, float] | Iterable[float] | None = None) -> float:
         """The volume between the front and `reference`, a point in the user's signs and units.
 
@@ -96,7 +123,8 @@ class Result(Analysis):
 
         For each response there are `NAME_predicted`, the 95 % interval `NAME_low` to `NAME_high`,
         and `NAME_trusted`, which holds where both gates pass. `near` is the distance gate alone,
-        and `trusted` holds where every response is trusted.
+        and `trusted` holds where every response is trusted. The outputs behind a formula, and
+        each case's, have the first three columns too. With tolerances there is `yield_predicted`.
 
         >>> result.predict({"x": 4})["error_predicted"].round().tolist()
         [36.0]
@@ -128,6 +156,7 @@ class Result(Analysis):
     def export(self, path: str | Path, *, front: bool = False, force: bool = False) -> int:
         """Write the evaluations, or the `front`, as CSV, TSV or xlsx; return the number of rows.
 
+        With cases or fidelities a row is a run, but on the front it is a design.
         Only with `force` does it replace a file that holds what the study does not.
 
         >>> result.export("front.csv", front=True)
@@ -137,8 +166,13 @@ class Result(Analysis):
 
         target = Path(path).expanduser()
         check_replaceable(target, self.problem, self.records, self.retired, force=force)
-        rows = self.front_rows.tolist() if front else range(len(self.records))
-        write_columns(target, self.problem, self.columns, rows)
+        if has_several_runs(self.problem) and not front:
+            runs = runs_of(self.problem, self.records)
+            columns = tabulate_runs(self.problem, runs, details=False)
+        else:
+            columns = self.columns
+        rows = self.front_rows.tolist() if front else range(len(columns["id"]))
+        write_columns(target, self.problem, columns, rows)
         return len(rows)
 
     def __repr__(self) -> str:

@@ -51,7 +51,9 @@ def pick(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Choose one evaluated, feasible design: the knee of the front unless told otherwise."""
+    from saea.results.accounts import binding_at
     from saea.results.choice import choose
+    from saea.results.columns import YIELD_COLUMNS
     from saea.results.summary import describe, run_values
 
     result = load_result(study)
@@ -60,11 +62,14 @@ def pick(
     if as_json:
         run = {"id": record.id, **run_values(result, chosen.row)._asdict(), "folder": record.folder}
         run |= {"why": chosen.why, "smoothed": chosen.smoothed}
+        run["worst_cases"] = binding_at(result, chosen.row)
+        if result.yields:
+            run |= {name: result.columns[name][chosen.row] for name in YIELD_COLUMNS}
         # JSON has no NaN, which an output that is not an objective may be.
         strict = json.loads(json.dumps(run, default=Curve.tolist), parse_constant=lambda _: None)
         print(json.dumps(strict, indent=2))
         return
-    print(f"Run {record.id}. {sentence(chosen.why)}")
+    print(f"{result.unit.capitalize()} {record.id}. {sentence(chosen.why)}")
     print("\n".join(describe(result, chosen.row, whole=True)))
     if record.folder:
         print(f"  Run folder: {record.folder}")

@@ -40,7 +40,7 @@ def export(
 
 def ask(
     study: StudyArg,
-    n: Annotated[int, typer.Option("-n", "--count", min=1, help="How many designs.")] = 1,
+    n: Annotated[int, typer.Option("-n", "--count", min=1, help="How many runs.")] = 1,
     output: Annotated[
         Path, typer.Option("-o", "--output", help="The sheet to write: .csv, .tsv or .xlsx.")
     ] = Path("next.csv"),
@@ -50,13 +50,16 @@ def ask(
     force: Force = False,
 ) -> None:
     """Write a sheet of designs to try in the lab."""
+    from saea.results.columns import has_several_runs, key_of
+
     with open_study(study) as opened:
-        asked = {one.id for one in opened.ask_table(output, n, pending=pending, force=force)}
-        earlier = [trial.id for trial in opened.pending if trial.id not in asked]
+        asked = set(map(key_of, opened.ask_table(output, n, pending=pending, force=force)))
+        earlier = sorted({key.trial for key in opened.history.out - asked})
         curves = opened.problem.curves
+        unit = "run" if has_several_runs(opened.problem) else "design"
     if asked:
         typer.echo(
-            f"Wrote {count(len(asked), 'design')} to {output}. Fill in the results, or write "
+            f"Wrote {count(len(asked), unit)} to {output}. Fill in the results, or write "
             f"'failed' under status, then: saea tell {study} {output}"
         )
     if asked and curves:

@@ -13,6 +13,8 @@ from saea.results.choice import choose
 COLOURS = {
     RunKind.FRONT: plots.COLOURS[0],
     RunKind.DOMINATED: plots.GREY,
+    RunKind.LOW_YIELD: "#7fb8c9",
+    RunKind.PARTIAL: "#c9c08a",
     RunKind.INFEASIBLE: "#d9a066",
     RunKind.FAILED: "#d1344b",
     RunKind.PENDING: "#9b7fe0",

@@ -95,12 +95,7 @@ def _smoothed(study: Analysis, name: str) -> np.ndarray | None:
 def _choice(study: Analysis) -> dict[str, Any]:
     """What choice.js needs to choose as `choose` does."""
     feasible = study.assessment.feasible
-    problem = study.problem
-    measured = zip(problem.objectives, study.assessment.objectives.T, strict=True)
-    F = np.column_stack([study.smoothed.get(name, y) for name, y in measured]) * problem.signs
-    safe = choice._hold_without_noise(study, list(problem.limits))
-    worst = [np.inf if x.worst is None else x.sign * x.worst for x in problem.objectives.values()]
-    wanted = (worst >= F).all(axis=1)
+    F, safe, wanted = choice.standing(study)
     return {
         "F": [point if is_in else None for point, is_in in zip(F.tolist(), feasible, strict=True)],
         "safe": np.flatnonzero(feasible & safe).tolist(),

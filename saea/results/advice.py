@@ -1,4 +1,4 @@
-"""Whether more budget will pay, judged by the two halves of a study's runs.
+"""Whether more budget will pay, judged by the two halves of what a study has spent.
 
 That the later half gained little proves nothing: a search in a stall gains little too. A search
 that has arrived also keeps coming back, so that its later half alone reaches the same result.
@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from saea.problem.variables import Array, Indices
-from saea.record import Origin
+from saea.record import Origin, Status
 from saea.results import hypervolume
-from saea.results.analysis import Analysis
+from saea.results.analysis import Analysis, RunKind
 from saea.text import count, listing, percent, show
 
 FEW_RUNS = 20  # fewer say nothing of the search
@@ -44,18 +44,23 @@ class Trend(NamedTuple):
 def budget_advice(study: Analysis) -> BudgetAdvice:
     """Unlikely if neither half of the runs adds to the other, and the models are reliable."""
     rows, assessment, problem = study.finished_rows, study.assessment, study.problem
-    inside, size = rows[assessment.inside[rows]], problem.space.size
-    if len(inside) >= size and len({problem.key(study.records[i].design) for i in inside}) >= size:
+    tried = [row for row in rows if assessment.inside[row] and study.kinds[row] != RunKind.PARTIAL]
+    size = problem.space.size
+    if len(tried) >= size and len({problem.key(study.records[i].design) for i in tried}) >= size:
         return BudgetAdvice("No", "Every design has been tried.")
-    paid = np.array([row for row in rows if not study.records[row].added])
-    if len(paid) < FEW_RUNS:
+    costs = np.array([run.cost for run in study.paid_runs], dtype=float)
+    if len(costs) < FEW_RUNS:
         return BudgetAdvice("Too early to say", f"A trend takes at least {FEW_RUNS} finished runs.")
     if not np.isfinite(assessment.violation).any():
-        return BudgetAdvice("Unlikely", "No run has given a result. Mend the failures.")
-    later = paid[len(paid) // 2 :]
-    if sum(study.records[row].origin not in SAMPLED for row in paid) < len(later):
+        return _without_results(study)
+    half = costs.sum() / 2
+    is_later = np.cumsum(costs) > half
+    searched = np.array([run.origin not in SAMPLED for run in study.paid_runs])
+    if costs[searched].sum() < half:
         evidence = "Most of the runs are a sample, which says nothing of what a search will find."
         return BudgetAdvice("Too early to say", evidence)
+    paid = {run.id for run in study.paid_runs}
+    later = rows[(study.spent_by[rows] > half) & [study.records[row].id in paid for row in rows]]
     earlier = np.setdiff1d(rows, later)
     if not assessment.feasible.any():
         trend = _violation_trend(study, earlier, later)
@@ -65,11 +70,29 @@ def budget_advice(study: Analysis) -> BudgetAdvice:
         trend = _volume_trend(study, earlier, later)
     else:
         return BudgetAdvice("Perhaps", "No feasible run has reached the region of interest yet.")
-    return _judge(study, trend, f"The last {count(len(later), 'run')} {trend.words}")
+    return _judge(study, trend, f"The last {count(int(is_later.sum()), 'run')} {trend.words}")
+
+
+def _without_results(study: Analysis) -> BudgetAdvice:
+    """No design has all its results."""
+    if RunKind.PARTIAL in study.kinds or any(
+        run.runs and run.status == Status.PENDING for run in study.records
+    ):
+        return BudgetAdvice("Likely", "No design has had all the runs that it needs.")
+    if len(study.assessment.misses):
+        evidence = "Every design missed a limit before it had all its results."
+        return BudgetAdvice("Perhaps", f"{evidence} That limit may be too tight.")
+    return BudgetAdvice("Unlikely", "No run has given a result. Mend the failures.")
 
 
 def _judge(study: Analysis, trend: Trend, seen: str) -> BudgetAdvice:
     feasible = study.assessment.feasible.any()
+    if (
+        feasible
+        and study.yields
+        and (study.yields.counted[study.eligible] < study.yields.least).all()
+    ):
+        return BudgetAdvice("Perhaps", "No design reaches the yield that is asked for yet.")
     if trend.later >= LIKELY and feasible:
         return BudgetAdvice("Likely", f"{seen}.")
     if trend.later >= trend.settled:
@@ -107,8 +130,8 @@ def _volume_trend(study: Analysis, earlier: Indices, later: Indices) -> Trend:
 
 def _value_trend(study: Analysis, earlier: Indices, later: Indices) -> Trend:
     f, sign = _feasible(study)[:, 0], study.problem.signs[0]
-    best, start = f.min(), 2 * np.median(f[study.assessment.feasible][:FIRST_RUNS] / 2)
-    before = f[earlier].min()
+    best, start = f.min(), 2 * np.median(f[study.eligible][:FIRST_RUNS] / 2)
+    before = f[earlier].min(initial=np.inf)
     gain = _short_by(before, best, start)
     if np.isinf(before):
         words = "found the first feasible designs"
@@ -119,15 +142,17 @@ def _value_trend(study: Analysis, earlier: Indices, later: Indices) -> Trend:
             f"took the best value from {show(sign * before, 6)} to {show(sign * best, 6)}, "
             f"which is {percent(gain)} of the gain since the first feasible runs"
         )
-    return Trend(_short_by(f[later].min(), best, start), gain, SETTLED_VALUE, words)
+    return Trend(_short_by(f[later].min(initial=np.inf), best, start), gain, SETTLED_VALUE, words)
 
 
 def _violation_trend(study: Analysis, earlier: Indices, later: Indices) -> Trend:
     violation = study.assessment.violation
     least = violation.min()
-    gain = _short_by(violation[earlier].min(), least, 2 * least)
+    gain = _short_by(violation[earlier].min(initial=np.inf), least, 2 * least)
     words = f"came {'closer' if gain >= SETTLED else 'no closer'} to meeting the constraints"
-    return Trend(_short_by(violation[later].min(), least, 2 * least), gain, SETTLED, words)
+    return Trend(
+        _short_by(violation[later].min(initial=np.inf), least, 2 * least), gain, SETTLED, words
+    )
 
 
 def _short_by(value: float, best: float, start: float) -> float:
@@ -140,8 +165,8 @@ def _short_by(value: float, best: float, start: float) -> float:
 
 
 def _feasible(study: Analysis) -> Array:
-    """F, infinitely bad where a run is not feasible."""
-    return np.where(study.assessment.feasible[:, None], study.assessment.F, np.inf)
+    """F, infinitely bad where a run is not feasible, or has too little yield."""
+    return np.where(study.eligible[:, None], study.assessment.F, np.inf)
 
 
 def _reference(study: Analysis) -> Array:

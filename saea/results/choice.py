@@ -4,14 +4,14 @@ Z  (n, m)  objectives scaled over the front, from 0 (its best) to 1 (its worst).
            directions are gone from Z, so they cannot sway a choice.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from saea.checks import in_order
 from saea.errors import InputError, SaeaError
-from saea.problem.assessment import nondominated
+from saea.problem.assessment import ByCase, nondominated
 from saea.problem.constraints import Limit, read_constraint
 from saea.problem.frame import ARRAYS, RunFrame, row_of
 from saea.problem.problem import Constraint, as_list
@@ -19,7 +19,8 @@ from saea.problem.quantities import Expression, FunctionQuantity
 from saea.problem.variables import Array, Mask
 from saea.record import RESERVED
 from saea.results.analysis import Analysis
-from saea.text import count, listing, show
+from saea.results.yields import Yields
+from saea.text import count, listing, percent, show
 
 Weights = Mapping[str, float] | Sequence[float] | None
 Where = Constraint | Iterable[Constraint] | None
@@ -35,46 +36,79 @@ class Pick(NamedTuple):
     smoothed: dict[str, float]  # the noisy responses at that run, without their noise
 
 
+class Standing(NamedTuple):
+    """What a choice starts from, with a row per design."""
+
+    F: Array  # minimised, and smoothed where there is noise
+    safe: Mask  # the problem's limits hold without the noise too
+    wanted: Mask  # within every objective's `worst`
+
+
+def standing(study: Analysis) -> Standing:
+    problem = study.problem
+    measured = zip(problem.objectives, study.assessment.objectives.T, strict=True)
+    F = np.column_stack([study.smoothed.get(name, y) for name, y in measured]) * problem.signs
+    objectives = problem.objectives.values()
+    worst = [np.inf if one.worst is None else one.sign * one.worst for one in objectives]
+    return Standing(F, _hold_without_noise(study, problem.limits), (worst >= F).all(axis=1))
+
+
 def choose(study: Analysis, weights: Weights = None, where: Where = None) -> Pick:
     """The best compromise among the feasible evaluations that meet `where`.
 
     Noisy responses are judged by their smoothed values, or else the luckiest run would win.
     """
-    names, objectives = list(study.problem.objectives), study.problem.objectives.values()
-    shares = None if weights is None else _shares(weights, names)
+    shares = None if weights is None else _shares(weights, list(study.problem.objectives))
     further = _further_limits(study, where)
     allowed = _allowed(study, further)
-    measured = zip(names, study.assessment.objectives.T, strict=True)
-    F = np.column_stack([study.smoothed.get(name, y) for name, y in measured]) * study.problem.signs
-    safe = allowed & _hold_without_noise(study, [*study.problem.limits, *further])
+    F, safe, wanted = standing(study)
+    safe = safe & allowed & _hold_without_noise(study, further)
     candidates = safe if safe.any() else allowed
-    worst = [np.inf if one.worst is None else one.sign * one.worst for one in objectives]
-    wanted = candidates & (worst >= F).all(axis=1)
+    if study.yields:
+        candidates = study.yields.preferred(candidates)
+    wanted = wanted & candidates
     rows = np.flatnonzero(wanted if wanted.any() else candidates)
     rows = rows[nondominated(F[rows], keep_equal=True)]
-    Z = _scaled(F[rows])
-    among = count(len(rows), "best design")
-    if len(names) == 1:
-        best, why = 0, f"the best {names[0]} of {count(int(candidates.sum()), 'feasible run')}"
-    elif not Z.any():
-        best, why = 0, "no other feasible run is better in any objective"
-    elif shares is not None:
-        best, why = _balanced(Z, shares), f"the closest match to the weights among the {among}"
-    elif (knee := _knee(Z)) is not None:
-        best, why = knee, f"the knee of the {among}, past which a small gain costs a lot"
-    else:
-        best, why = _balanced(Z, np.ones(len(names))), f"the most balanced of the {among}"
+    best, why = _compromise(study, _scaled(F[rows]), shares, int(candidates.sum()))
+    row = int(rows[best])
     if (allowed != study.assessment.feasible).any():
         why += ", within the given limits"
     if not wanted.any():
         why += "; none lies in the region of interest"
-    smoothed = {name: float(y[rows[best]]) for name, y in study.smoothed.items()}
+    if study.yields:
+        why += f". {_about_yield(study.yields, row)}"
+    smoothed = {name: float(y[row]) for name, y in study.smoothed.items()}
     if smoothed:
         values = listing(f"{name} = {show(value)}" for name, value in smoothed.items())
         why += f". The runs show noise, so the choice goes by smoothed values: here {values}"
     if not safe.any():
         why += ". By those no run meets the limits, so this one may owe that to luck"
-    return Pick(int(rows[best]), why, smoothed)
+    return Pick(row, why, smoothed)
+
+
+def _compromise(study: Analysis, Z: Array, shares: Array | None, of: int) -> tuple[int, str]:
+    """The row of Z to take, and why. Z holds the best `of` so many designs."""
+    names, among = list(study.problem.objectives), count(len(Z), "best design")
+    if len(names) == 1:
+        return 0, f"the best {names[0]} of {count(of, f'feasible {study.unit}')}"
+    if not Z.any():
+        return 0, f"no other feasible {study.unit} is better in any objective"
+    if shares is not None:
+        return _balanced(Z, shares), f"the closest match to the weights among the {among}"
+    if (knee := _knee(Z)) is not None:
+        return knee, f"the knee of the {among}, past which a small gain costs a lot"
+    return _balanced(Z, np.ones(len(names))), f"the most balanced of the {among}"
+
+
+def _about_yield(yields: Yields, row: int) -> str:
+    least, counted = percent(yields.least), yields.counted[row]
+    if np.isnan(counted):
+        return "There are too few results to predict a yield, so the tolerances played no part"
+    if counted >= yields.least:
+        rule = f"Only designs that reach a yield of {least} count"
+    else:
+        rule = f"None reaches a yield of {least}, so only those that come closest count"
+    return f"{rule}; this one has a {yields.in_words(row)}"
 
 
 def _scaled(F: Array) -> Array:
@@ -145,17 +179,15 @@ def _allowed(study: Analysis, limits: list[Limit]) -> Mask:
     if not limits:
         return feasible
     rows = np.flatnonzero(feasible).tolist()
-    columns, results = study.columns, [_with_curves(study, row) for row in rows]
+    results = [_with_curves(study, row) for row in rows]
     designs = [study.records[row].design for row in rows]
     frame, met = RunFrame(designs, results), np.ones(len(rows), dtype=bool)
     for limit in limits:
-        unknown = [name for name in limit.quantity.outputs if name not in columns]
-        if unknown:
-            raise InputError(
-                f"{limit.label!r} names {unknown[0]!r}, which is not in the results. "
-                f"They hold {listing(columns, 40)}"
-            )
-        values = limit.quantity(frame)
+        if limit.scope.cases not in ((), ("",)):
+            values = _in_worst_case(study, limit, rows)
+        else:
+            _check_names(limit, study.columns, study)
+            values = limit.quantity(frame)
         if isinstance(limit.quantity, Expression) and np.isnan(values).all():
             complaint = limit.quantity.complaint(designs[0], results[0])
             if complaint:
@@ -167,15 +199,34 @@ def _allowed(study: Analysis, limits: list[Limit]) -> Mask:
             if limit.quantity.plain and np.isfinite(margins).any():
                 i = np.nanargmin(margins)
                 nearest = (
-                    f" The nearest is run {results[i]['id']}, with "
+                    f" The nearest is {study.unit} {results[i]['id']}, with "
                     f"{limit.quantity.text} = {show(values[i], 6)}."
                 )
             raise SaeaError(
-                f"No feasible run meets {limit.label!r}{others}.{nearest} Loosen the limit, or add "
-                "it to the study's constraints and run on."
+                f"No feasible {study.unit} meets {limit.label!r}{others}.{nearest} Loosen the "
+                "limit, or add it to the study's constraints and run on."
             )
         met = margins <= 0
     return np.isin(np.arange(len(feasible)), np.compress(met, rows))
+
+
+def _in_worst_case(study: Analysis, limit: Limit, rows: list[int]) -> Array:
+    """The limited quantity in the case with the least room, of those that give it."""
+    records = [study.records[row] for row in rows]
+    _check_names(
+        limit, {name for one in records for run in one.runs for name in run.outputs}, study
+    )
+    values = ByCase(study.problem, records).values(limit.quantity, limit.scope)
+    worst = np.nan_to_num(limit.margin(values), nan=-np.inf).argmax(axis=1)
+    return values[np.arange(len(rows)), worst]
+
+
+def _check_names(limit: Limit, known: Container[str], study: Analysis) -> None:
+    if unknown := [name for name in limit.quantity.outputs if name not in known]:
+        raise InputError(
+            f"{limit.label!r} names {unknown[0]!r}, which is not in the results. "
+            f"They hold {listing(study.columns, 40)}"
+        )
 
 
 def _with_curves(study: Analysis, row: int) -> dict[str, Any]:
@@ -196,4 +247,9 @@ def _limits(study: Analysis, given: Constraint, row: int) -> list[Limit]:
     constants = dict(study.problem.constants)
     if "pi" in study.columns:
         constants.pop("pi", None)
-    return read_constraint(given.strip(), study.problem.variables, constants, study.columns)
+    problem, text = study.problem, given.strip()
+    limits = read_constraint(text, problem.variables, constants, study.columns)
+    names = {name for limit in limits for name in limit.quantity.outputs}
+    if problem.cases and not names <= study.columns.keys():  # then it must hold in every case
+        return problem.read_limits(text)
+    return limits

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 from saea.problem.variables import Array, Choice, Indices, Variable
-from saea.record import Status
+from saea.record import Evaluation, Status
 from saea.results import hypervolume
 from saea.results.analysis import Analysis
 from saea.text import listing, percent, show
 
 AT_BOUND = 0.01  # of a continuous variable's range
 AT_LIMIT = 0.05  # of the range of a constraint's margin, outliers left out
+_MOST_DIGITS = 15  # of a float that mean something
 # Numbers and paths differ from run to run, but an exit code names a kind of failure.
 _PARTICULARS = re.compile(
     r"(\b(?:code|status|signal) -?\d+)|(?<![\w.])-?\d[\w.+-]*|(?:/[^\s/]+){2,}"
@@ -21,9 +22,9 @@ _PARTICULARS = re.compile(
 
 
 def progress(study: Analysis, counts: Indices) -> Array:
-    """The share of the hypervolume after so many finished runs; with one objective, its best."""
+    """The share of the hypervolume after so many `finished_rows`; with one objective, its best."""
     rows, signs = study.finished_rows, study.problem.signs
-    F = np.where(study.assessment.feasible[rows, None], study.assessment.F[rows], np.nan)
+    F = np.where(study.eligible[rows, None], study.assessment.F[rows], np.nan)
     if len(signs) == 1:
         return signs * np.fmin.accumulate(F[:, 0])[counts - 1]
     return hypervolume.shares(F, signs * list(study.reference.values()), counts)
@@ -35,8 +36,10 @@ def constraints(study: Analysis) -> list[dict[str, Any]]:
     complete = np.isfinite(assessment.violation) & assessment.inside
     F, front = assessment.F[complete], assessment.F[assessment.front]
     broken = assessment.margins[complete] > 0
+    cut_short = [one.status in (Status.PARTIAL, Status.STOPPED) for one in study.records]
+    breaches = (assessment.margins[complete | (assessment.inside & cut_short)] > 0).sum(axis=0)
     for j, label in enumerate(study.problem.constraints):
-        row: dict[str, Any] = {"Constraint": label, "Runs that break it": int(broken[:, j].sum())}
+        row: dict[str, Any] = {"Constraint": label, "Runs that break it": int(breaches[j])}
         if len(front):
             alone = F[broken[:, j] & (broken.sum(axis=1) == 1)]
             lost = sum(not (front <= point).all(axis=1).any() for point in alone)
@@ -67,7 +70,10 @@ def bounds(study: Analysis) -> list[dict[str, Any]]:
     titles, rows = ("Variable", "Allowed", "On the front", "At a bound", "Binds"), []
     for name in study.problem.space.names:
         values = [study.columns[name][row] for row in study.front_rows]
-        rows.append([name, *_usage(study.problem.variables[name], values)])
+        variable = study.problem.variables[name]
+        if variable.when:
+            values = [value for value in values if value is not None]
+        rows.append([name, *_usage(variable, values)])
     return [dict(zip(titles, row, strict=True)) for row in rows]
 
 
@@ -75,31 +81,45 @@ def _usage(variable: Variable, values: list[Any]) -> list[str]:
     if isinstance(variable, Choice):
         used = listing(option for option in variable.options if option in values)
         return [listing(variable.options), used, "", ""]
+    allowed = span([variable.low, variable.high])
+    if not values:
+        return [allowed, "inactive", "", ""]
     unit = variable.to_unit(np.array(values, dtype=float))
     # A discrete value lies in the middle of its share of the unit interval.
     ends = variable.to_unit(variable.from_unit(np.array([0.0, 1.0])))
     slack = AT_BOUND if variable.levels is None else 0
     shares = {"lower": np.mean(unit <= ends[0] + slack), "upper": np.mean(unit >= ends[1] - slack)}
     at_bound = listing(f"{end}: {percent(share)}" for end, share in shares.items() if share)
-    allowed = span([variable.low, variable.high])
     return [allowed, span(values), at_bound, _binds(max(shares.values()))]
 
 
 def span(values: Any) -> str:
-    return " to ".join(dict.fromkeys([show(min(values)), show(max(values))]))
+    """'2 to 5', with enough digits to tell the ends apart."""
+    low, high = min(values), max(values)
+    if low == high:
+        return show(low)
+    apart = next(
+        (n for n in range(1, _MOST_DIGITS) if f"{low:.{n}g}" != f"{high:.{n}g}"), _MOST_DIGITS
+    )
+    digits = max(4, apart + 2)
+    return f"{show(low, digits)} to {show(high, digits)}"
 
 
 def failures(study: Analysis) -> list[dict[str, Any]]:
     """A row per kind of failure, the commonest first."""
     groups = defaultdict(list)
-    for one in study.records:
+    for one in study.run_records:
         if one.status == Status.FAILED:
             groups[_PARTICULARS.sub(lambda match: match[1] or "#", one.reason)].append(one)
     return [
         {
             "Count": len(runs),
             "Reason, as first given": runs[0].reason,
-            "Runs": listing(one.id for one in runs),
+            "Runs": listing(map(_label, runs)),
         }
         for runs in sorted(groups.values(), key=len, reverse=True)
     ]
+
+
+def _label(run: Evaluation) -> str:
+    return "-".join(filter(None, [str(run.id), run.case, run.fidelity]))

@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from saea.errors import InputError
-from saea.problem.assessment import Assessment, spread
+from saea.problem.assessment import Assessment, ByCase, spread
 from saea.problem.problem import Problem
-from saea.problem.variables import Array, Mask
+from saea.problem.variables import Array
 from saea.record import Evaluation
-from saea.search.archive import Archive
+from saea.surrogate.transform import LARGEST
 
 if TYPE_CHECKING:  # it takes a while to import
     from saea.search.prediction import Predictor
@@ -34,8 +34,7 @@ class Jumps(NamedTuple):
     """Between the closest pairs of runs, the closest first."""
 
     rows: list[int]  # one run of each pair
-    sizes: Array  # (pairs, responses)
-    abrupt: Mask  # by response: too large for the slopes seen elsewhere
+    sizes: dict[str, Array]  # by response, where they are too large for the slopes seen elsewhere
 
 
 def smoothed(
@@ -49,20 +48,25 @@ def smoothed(
     It is empty unless the runs show noise. Rows that are not feasible hold NaN.
     """
     jumps = _jumps(problem, records, assessment)
-    if jumps is None or not jumps.abrupt.any():
+    if jumps is None or not jumps.sizes:
         return {}
     try:
         predictor = fit()
     except InputError:  # too few results for models
         return {}
     deviations = predictor.noise([records[row].design for row in jumps.rows])[1]
-    noisy = np.flatnonzero(deviations.any(axis=0))
-    if not any(jumps.abrupt[j] and _as_noise(jumps.sizes[:, j], deviations[:, j]) for j in noisy):
+    noisy = {predictor.responses[j]: j for j in np.flatnonzero(deviations.any(axis=0))}
+    evidence = (
+        _as_noise(sizes, deviations[:, noisy[name]])
+        for name, sizes in jumps.sizes.items()
+        if name in noisy
+    )
+    if not any(evidence):
         return {}
     rows = np.flatnonzero(assessment.feasible).tolist()
     Y = np.full((len(records), len(predictor.responses)), np.nan)
     Y[rows] = predictor.noise([records[row].design for row in rows])[0]
-    return {predictor.responses[j]: Y[:, j] for j in noisy}
+    return {name: Y[:, j] for name, j in noisy.items()}
 
 
 def _as_noise(sizes: Array, deviations: Array) -> bool:
@@ -75,9 +79,10 @@ def _jumps(problem: Problem, records: Sequence[Evaluation], assessment: Assessme
     rows = np.flatnonzero(np.isfinite(assessment.violation) & assessment.inside)[-LATEST:]
     if len(rows) < FEW_RUNS:
         return None
-    archive = Archive(problem)
-    archive.update([records[row] for row in rows])
-    U, Y = problem.space.features(archive.X), archive.Y
+    latest = [records[row] for row in rows]
+    measured = _responses(problem, latest, assessment.objectives[rows])
+    U = problem.space.features(problem.space.encode([one.design for one in latest]))
+    Y = np.clip(np.reshape(list(measured.values()), (-1, len(rows))).T, -LARGEST, LARGEST)
     to_earlier = [np.linalg.norm(U[:i] - U[i], axis=1) for i in range(1, len(U))]
     distances = np.array([one.min() for one in to_earlier])
     sizes = np.abs(Y[1:] - Y[[one.argmin() for one in to_earlier]])
@@ -90,5 +95,21 @@ def _jumps(problem: Problem, records: Sequence[Evaluation], assessment: Assessme
     steep = np.median(slopes[close], axis=0) > CLOSER * np.median(slopes[usual], axis=0)
     extent = np.ptp(np.quantile(Y, [0.1, 0.9], axis=0), axis=0)
     large = np.median(sizes[close], axis=0) > SLIGHT * extent
-    abrupt = steep & large & archive.responses.simulated
-    return Jumps(rows[1:][close].tolist(), sizes[close], abrupt)
+    abrupt = {name: sizes[close, j] for j, name in enumerate(measured) if steep[j] and large[j]}
+    return Jumps(rows[1:][close].tolist(), abrupt)
+
+
+def _responses(
+    problem: Problem, records: Sequence[Evaluation], objectives: Array
+) -> dict[str, Array]:
+    """The objectives and limited quantities that runs measure, with their cases combined."""
+    goals = zip(problem.objectives, problem.goals, objectives.T, strict=True)
+    measured = {name: y for name, goal, y in goals if goal.simulated}
+    by_case, taken = ByCase(problem, records), {goal.text for goal in problem.goals}
+    for limit in problem.limits:
+        if limit.quantity.text not in taken:
+            values = by_case.values(limit.quantity, limit.scope)
+            measured[limit.quantity.text] = (np.max if limit.upper < np.inf else np.min)(
+                values, axis=1
+            )
+    return measured

@@ -8,6 +8,7 @@ import pandas as pd
 
 from saea.errors import InputError
 from saea.problem.problem import Problem
+from saea.problem.variables import Array
 from saea.record import Design
 from saea.results.analysis import Analysis
 
@@ -21,8 +22,19 @@ def predict(study: Analysis, designs: Any) -> pd.DataFrame:
         columns[f"{name}_low"] = prediction.low[:, j]
         columns[f"{name}_high"] = prediction.high[:, j]
         columns[f"{name}_trusted"] = prediction.near & prediction.valid[j]
+    for name, values in study.predictor.outputs(checked).items():
+        if name not in study.predictor.responses:
+            for end, rows in zip(("predicted", "low", "high"), values, strict=True):
+                columns[f"{name}_{end}"] = _cells(rows)
+    if study.problem.min_yield is not None and hasattr(study.predictor, "yields"):
+        columns.setdefault("yield_predicted", study.predictor.yields(checked))
     columns |= {"near": prediction.near, "trusted": prediction.near & prediction.valid.all()}
     return pd.DataFrame(columns, index=designs.index if isinstance(designs, pd.DataFrame) else None)
+
+
+def _cells(rows: Array) -> Any:
+    """A number, or a curve as an array, for each design."""
+    return rows if rows.ndim == 1 else np.fromiter(rows, object, len(rows))
 
 
 def _designs(problem: Problem, given: Any) -> list[Design]:
@@ -37,10 +49,12 @@ def _designs(problem: Problem, given: Any) -> list[Design]:
 
 
 def _named(problem: Problem, row: Any) -> Mapping[str, Any]:
+    """A row of values is in the order of the variables, with or without the fixed ones."""
     if isinstance(row, Mapping | pd.Series):
         return dict(row)
-    if not np.iterable(row) or len(row) != len(problem.variables):  # type: ignore[arg-type]
-        raise InputError(
-            f"a design is a dict, or the values of {', '.join(problem.variables)}; got {row!r}"
-        )
-    return dict(zip(problem.variables, row, strict=True))
+    for names in (problem.variables, problem.space.names):
+        if np.iterable(row) and len(row) == len(names):  # type: ignore[arg-type]
+            return dict(zip(names, row, strict=True))
+    raise InputError(
+        f"a design is a dict, or the values of {', '.join(problem.variables)}; got {row!r}"
+    )

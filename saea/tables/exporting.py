@@ -10,7 +10,7 @@ from saea.errors import InputError
 from saea.problem.problem import Problem
 from saea.problem.variables import Choice
 from saea.record import RESERVED, Cause, Evaluation, Status
-from saea.results.columns import Columns
+from saea.results.columns import Columns, key_of, own_runs
 from saea.tables.cells import Text, is_empty
 from saea.tables.merging import plan
 from saea.tables.outdated import drop_outdated
@@ -69,14 +69,14 @@ def _loss(
     table = sheet.table
     if not sheet.layout.own:
         return "saea did not write it"
-    runs = {run.id: _before_penalty(run) for run in evaluations}
-    read = len(sheet.rows)
+    runs = {key: _before_penalty(run) for key, run in own_runs(problem, evaluations).items()}
+    read = len(sheet.rows) + sheet.idle
     drop_outdated(sheet, runs, retired)
     sheet.link(runs)
     excluded = {row for row in sheet.rows if row.run and row.run.cause == Cause.EXCLUDED}
     sheet.rows = [row for row in sheet.rows if not (row.origin and row in excluded)]
     planned = plan(sheet, runs.values())
-    updated = any(run != runs[run.id] for run in planned.pairs.values())
+    updated = any(run != runs[key_of(run)] for run in planned.pairs.values())
     if planned.new or planned.conflicts or updated or sheet.provisional:
         return "it holds entries that the study lacks (`saea tell` or `saea import` adds them)"
     unnamed = [index for index, title in enumerate(table.header) if not title]

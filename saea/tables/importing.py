@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from saea.problem.problem import Problem
-from saea.record import Evaluation, Status
+from saea.record import Evaluation, RunKey, Status
+from saea.results.columns import has_several_runs, key_of, own_runs
 from saea.tables.merging import Plan, judged, plan
 from saea.tables.outdated import drop_outdated
 from saea.tables.rows import Sheet
@@ -24,13 +25,14 @@ class Summary:
     known: int  # nothing new
     waiting: tuple[int, ...]  # the ids of pending designs in the table that still lack results
     notes: tuple[str, ...]
+    unit: str = "design"  # or "run", where a design has several
 
     def __repr__(self) -> str:
         parts = {
             f"{count(self.added, 'result')} added": self.added,
-            f"{count(self.told, 'pending design')} finished": self.told,
+            f"{count(self.told, f'pending {self.unit}')} finished": self.told,
             f"{self.failed:,} of them failed": self.failed,
-            f"{count(self.queued, 'design')} queued to run": self.queued,
+            f"{count(self.queued, self.unit)} queued to run": self.queued,
             f"{count(self.updated, 'run')} updated": self.updated,
             f"{count(self.known, 'row')} already in the study": self.known,
         }
@@ -46,7 +48,7 @@ class Summary:
 
 @dataclass(frozen=True)
 class Changes:
-    """What a table adds to a study. New evaluations have no id yet; pending ones are to be run."""
+    """What a table adds to a study. A new run has the id of the trial that it joins, or else 0."""
 
     new: list[Evaluation]
     changed: list[Evaluation]
@@ -66,11 +68,11 @@ def add(
     `retired` are the results that were retried or corrected. To repeat one says nothing new.
     """
     table = Sheet(source, problem, sheet, decimal)
-    runs = {run.id: run for run in known}
+    runs = own_runs(problem, known)
     drop_outdated(table, runs, retired)
     if table.layout.own:
         table.link(runs)
-    planned = plan(table, known)
+    planned = plan(table, runs.values())
     planned.new += planned.conflicts
     if planned.conflicts:
         table.notes.append(
@@ -81,22 +83,22 @@ def add(
     return changes_of(table, planned, runs)
 
 
-def changes_of(sheet: Sheet, planned: Plan, before: dict[int, Evaluation]) -> Changes:
-    """What a plan does to the runs as they were `before`, by id."""
+def changes_of(sheet: Sheet, planned: Plan, before: dict[RunKey, Evaluation]) -> Changes:
+    """What a plan does to the runs as they were `before`."""
     new = []
     barred: list[str] = []
     outside: list[str] = []
     for row in planned.new:
-        run, why = judged(sheet.problem, row), sheet.problem.allows(row.design)
+        run, why = judged(sheet, row), sheet.problem.allows(row.design)
         if why:
             (outside if run.added else barred).append(f"{row.where} ({why})")
         if run.added or not why:
             new.append(run)
     paired = planned.pairs.values()
-    changed = [run for run in paired if run != before[run.id]]
-    waiting = {run.id for run in paired if run.status == Status.PENDING}
-    finished = [run for run in changed if run.id not in waiting]
-    told = [run for run in finished if before[run.id].status == Status.PENDING]
+    changed = [run for run in paired if run != before[key_of(run)]]
+    waiting = {key_of(run) for run in paired if run.status == Status.PENDING}
+    finished = [run for run in changed if key_of(run) not in waiting]
+    told = [run for run in finished if before[key_of(run)].status == Status.PENDING]
     added = [run for run in new if run.added]
     notes = sheet.notes
     if outside:
@@ -110,15 +112,16 @@ def changes_of(sheet: Sheet, planned: Plan, before: dict[int, Evaluation]) -> Ch
         )
     if sheet.layout.extra and (new or changed):
         notes.append(f"Kept as further outputs: {listing(sheet.layout.extra)}.")
-    with_news = len(planned.new) + len(waiting | {run.id for run in changed})
+    with_news = len(planned.new) + len(waiting | set(map(key_of, changed)))
     summary = Summary(
         added=len(added),
         queued=len(new) - len(added),
         told=len(told),
         failed=sum(run.status == Status.FAILED for run in added + told),
         updated=len(changed) - len(told),
-        known=len(sheet.rows) + len(sheet.outdated) - with_news,
-        waiting=tuple(sorted(waiting)),
+        known=len(sheet.rows) + len(sheet.outdated) + sheet.idle - with_news,
+        waiting=tuple(sorted({key.trial for key in waiting})),
         notes=tuple(notes),
+        unit="run" if has_several_runs(sheet.problem) else "design",
     )
     return Changes(new, changed, summary)

@@ -1,5 +1,6 @@
 """A study without a simulator: write a sheet of designs, and read it back with the results."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -8,8 +9,8 @@ from typing import Any
 from saea.curves import last_rows
 from saea.errors import InputError
 from saea.problem.problem import Problem
-from saea.record import Evaluation, Status
-from saea.results.columns import Columns
+from saea.record import Evaluation, RunKey, Status
+from saea.results.columns import own_runs, tabulate_inputs, with_run_columns
 from saea.tables.exporting import write_columns
 from saea.tables.importing import Changes, changes_of
 from saea.tables.layout import output_titles
@@ -23,14 +24,15 @@ _CORRECT = "To replace what was told, add --correct (in Python, correct=True)."
 
 
 def write_sheet(target: Path, problem: Problem, asked: Sequence[Evaluation]) -> None:
-    """Write the designs, with empty columns for their results."""
-    columns: Columns = {"id": [one.id for one in asked]}
-    columns |= {name: [one.design[name] for one in asked] for name in problem.variables}
+    """Write a row for each run that was `asked` for, with empty columns for its results."""
+    runs = list(own_runs(problem, asked).values())
+    columns = tabulate_inputs(problem, runs)
     for name, title in output_titles(problem).items():
-        columns[title] = [last_rows(one.outputs, problem.curves).get(name) for one in asked]
-    columns |= {"status": [None] * len(asked), "reason": [one.reason for one in asked]}
+        columns[title] = [last_rows(run.outputs, problem.curves).get(name) for run in runs]
+    columns |= {"status": [None] * len(runs), "reason": [run.reason for run in runs]}
+    columns = with_run_columns(problem, runs, columns, details=False)
     try:
-        write_columns(target, problem, columns, range(len(asked)))
+        write_columns(target, problem, columns, range(len(runs)))
     except InputError as error:
         raise InputError(
             f"{error} The designs are kept: `saea ask --pending` lists them."
@@ -58,7 +60,7 @@ def tell(
         table.layout.extra.pop("id", None)
         for row in table.rows:
             row.outputs.pop("id", None)
-    runs = {run.id: run for run in known}
+    runs = own_runs(problem, known)
     if not correct:
         drop_outdated(table, runs, retired)
     _identify(table, runs, as_run=as_run)
@@ -70,8 +72,8 @@ def tell(
     planned = plan(table, current.values())
     faults = []
     for row in planned.conflicts:
-        planned.pairs[row] = corrected(problem, row, current[row.id])
-        faults.append(f"{row.where}: id {row.id} already has {_difference(row, current[row.id])}")
+        planned.pairs[row] = corrected(table, row, current[row.key])
+        faults.append(f"{row.where}: id {row.id} already has {_difference(row, current[row.key])}")
     if not correct:
         table.refuse(
             faults, f"{_CORRECT} To keep both as repeated measurements, use `saea import`."
@@ -79,21 +81,21 @@ def tell(
     return changes_of(table, planned, runs)
 
 
-def _identify(sheet: Sheet, runs: dict[int, Evaluation], *, as_run: bool) -> None:
+def _identify(sheet: Sheet, runs: dict[RunKey, Evaluation], *, as_run: bool) -> None:
     """Check each row's id, and find by its design that of a row which has none."""
     has_ids, variables = "id" in sheet.layout.reserved, sheet.problem.variables
-    named = {row.id for row in sheet.rows}
-    others = [run for run in runs.values() if run.id not in named and not run.added]
+    named, trials = {row.key for row in sheet.rows}, {key.trial for key in runs}
+    others = [run for key, run in runs.items() if key not in named and not run.added]
     faults = []
     for row in sheet.rows:
         if row.id is not None:
-            if row.id not in runs:
+            if row.id not in trials:
                 faults.append(
                     f"{row.where}: the study has no id {row.id!r}. Is this its sheet? "
                     "For a run of your own, leave the id empty"
                 )
             continue
-        alike = others
+        alike = [run for run in others if (run.case, run.fidelity) == (row.case, row.fidelity)]
         for name, value in row.design.items():
             alike = [r for r in alike if could_be_rounded(value, r.design[name], variables[name])]
         alike = [run for run in alike if same_design(row.design, run.design)] or alike
@@ -120,15 +122,15 @@ def _moved(sheet: Sheet, row: SheetRow, run: Evaluation) -> dict[str, Any]:
     }
 
 
-def _keep_designs(sheet: Sheet, runs: dict[int, Evaluation]) -> None:
+def _keep_designs(sheet: Sheet, runs: dict[RunKey, Evaluation]) -> None:
     """Refuse a design that was changed, and name the variables that were rounded coarsely."""
     rounded: dict[str, Any] = {}
     for row in sheet.rows:
-        if row.id in runs and runs[row.id].status == Status.PENDING:
-            rounded |= _moved(sheet, row, runs[row.id])
-    faults = []
+        if row.key in runs and runs[row.key].status == Status.PENDING:
+            rounded |= _moved(sheet, row, runs[row.key])
+    faults, designs = [], {run.id: run.design for run in runs.values()}
     for row, names in sheet.link(runs).items():
-        asked = runs[row.id].design
+        asked = designs[row.id]
         parts = "; ".join(f"{n} is {row.design[n]!r}, not {show(asked[n], 9)}" for n in names[:3])
         faults.append(f"{row.where}: the design of id {row.id} was changed ({parts})")
     sheet.refuse(
@@ -144,21 +146,32 @@ def _keep_designs(sheet: Sheet, runs: dict[int, Evaluation]) -> None:
 
 
 def _adopt_designs(
-    sheet: Sheet, runs: dict[int, Evaluation], *, correct: bool
-) -> dict[int, Evaluation]:
-    """The runs, each with the design of the first row that has its id."""
-    runs = dict(runs)
+    sheet: Sheet, runs: dict[RunKey, Evaluation], *, correct: bool
+) -> dict[RunKey, Evaluation]:
+    """The runs, each with the design of the first row that has its id.
+
+    A design is never replaced under a finished run that the sheet does not show with it.
+    """
+    runs, trials, shown = dict(runs), defaultdict(list), {}
+    for key in runs:
+        trials[key.trial].append(key)
+    for row in reversed(sheet.rows):
+        shown[row.key] = row.design
     faults, seen = [], set()
     for row in sheet.rows:
-        values = _moved(sheet, row, runs[row.id]) if row.id in runs else {}
-        if values and row.id in seen:
-            row.id = None  # a second run, at another design
+        keys = trials.get(row.id, [])
+        values = _moved(sheet, row, runs[keys[0]]) if keys else {}
+        told = [key for key in keys if runs[key].status != Status.PENDING]
+        others = (shown.get(key) for key in told if key != row.key)
+        if values and (row.id in seen or any(design != row.design for design in others)):
+            row.id = None  # a further run, at another design
         elif values:
-            run = runs[row.id] = replace(runs[row.id], design=runs[row.id].design | values)
-            if run.status != Status.PENDING and not correct:
+            design = runs[keys[0]].design | values
+            runs |= {key: replace(runs[key], design=design) for key in keys}
+            if told and not correct:
                 faults.append(f"{row.where}: id {row.id} was told with another design")
-            if why := sheet.problem.allows(run.design):
-                sheet.notes.append(f"Id {run.id} stays off the front: {why}.")
+            if why := sheet.problem.allows(design):
+                sheet.notes.append(f"Id {row.id} stays off the front: {why}.")
         seen.add(row.id)
     sheet.refuse(faults, _CORRECT)
     sheet.link(runs)

@@ -15,6 +15,7 @@ from saea.notation import read_number
 from saea.problem.problem import Problem
 from saea.problem.quantities import Expression
 from saea.record import RESERVED
+from saea.results.columns import RUN_COLUMNS, RUN_PREFIX, YIELD_COLUMNS, setting_names
 from saea.tables.cells import is_empty
 from saea.tables.columns import match_columns, match_prefixed
 from saea.tables.read import Table, encoding_hint, read_table
@@ -34,13 +35,38 @@ class Layout:
     extra: dict[str, int]  # anything else that is worth keeping
     reserved: dict[str, int]
     statuses: list[int]  # the columns that say how a run ended
+    run: dict[str, int]  # "case" and "fidelity", where the problem has them
+    settings: dict[str, int]  # the values that those set
     own: bool  # written by saea, so its ids are a study's
 
 
 def _taken(problem: Problem) -> set[str]:
     """Column names that no output can have."""
     computed = [name for name, one in problem.objectives.items() if one.expression]
-    return {*RESERVED, *problem.variables, *computed}
+    return {*RESERVED, *problem.input_names, *computed, *_yield_columns(problem)}
+
+
+def _yield_columns(problem: Problem) -> tuple[str, ...]:
+    return () if problem.min_yield is None else YIELD_COLUMNS
+
+
+def run_columns(header: list[str], problem: Problem) -> dict[str, int]:
+    """The columns that `result.runs` has of its own, as far as they are that in this table."""
+    theirs = {*problem.input_names, *problem.objectives, *problem.outputs}
+    titles = [RUN_PREFIX + name for name in RUN_COLUMNS]
+    matches = match_columns(header, [*theirs, *titles, *RUN_COLUMNS])
+    found = {}
+    for name, title in zip(RUN_COLUMNS, titles, strict=True):
+        if columns := matches.get(title) or (name not in theirs and matches.get(name)):
+            found[name] = columns[0]
+    if len(found) == len(RUN_COLUMNS) and {"id", "status", "reason"} <= set(header):
+        return found
+    return {name: found[name] for name in _kinds_of_run(problem) if name in found}
+
+
+def _kinds_of_run(problem: Problem) -> list[str]:
+    kinds = {"case": problem.cases, "fidelity": problem.fidelities}
+    return [kind for kind, options in kinds.items() if options]
 
 
 def formulas(problem: Problem) -> dict[str, Expression]:
@@ -96,33 +122,27 @@ def _plain(cell: Any) -> Any:
     return None if isinstance(cell, float) and cell != cell else cell
 
 
-def lay_out(table: Table, problem: Problem) -> Layout:
-    """Give each name of the problem its column; refuse where that takes a guess."""
+def lay_out(table: Table, problem: Problem, *, foreign: bool = False) -> Layout:
+    """Give each name of the problem its column; refuse where that takes a guess.
+
+    A `foreign` table is of another problem, and needs only one variable and one output.
+    """
     titles = output_titles(problem)
     # What is worked out from the other columns is recognised, but not read.
-    derived = [*problem.objectives, *problem.constraints]
-    names = [*problem.variables, *titles.values(), *RESERVED]
-    matches = _match(table.header, problem, list(dict.fromkeys(names + derived)))
+    derived = [*problem.objectives, *problem.constraints, *problem.derived]
+    derived += _yield_columns(problem)
+    names = [*problem.variables, *titles.values(), *RESERVED, *setting_names(problem)]
+    of_run = run_columns(table.header, problem)
+    header = ["" if i in of_run.values() else title for i, title in enumerate(table.header)]
+    matches = _match(header, problem, list(dict.fromkeys(names + derived)))
     found = _untie(table, {name: matches[name] for name in names if name in matches})
     own = {"id", "status", "reason"} <= found.keys()
 
-    claimed = set(chain.from_iterable(matches.values()))
+    claimed = {*chain.from_iterable(matches.values()), *of_run.values()}
     statuses = [found["status"]] if own else _status_columns(table, claimed - {found.get("status")})
     claimed.update(statuses)
     spare = {i: title for i, title in enumerate(table.header) if title and i not in claimed}
-    if missing := [name for name in problem.variables if name not in found]:
-        raise _missing(table, missing, spare, "Every variable needs one.")
-    optional = set(problem.constraints)  # a stored study lists the values of its functions
-    for name, formula in formulas(problem).items():
-        optional.update(formula.outputs if name in found else [name])
-    measured = [title for name, title in titles.items() if name not in optional]
-    missing = [title for title in measured if title not in found]
-    unnamed = {i: title for i, title in spare.items() if UNNAMED_OBJECTIVE.fullmatch(title)}
-    if missing and unnamed:
-        raise _missing(table, missing, unnamed, "The table does not say what these hold.")
-    # No result columns at all is a list of designs to run, unless results hide under other names.
-    if missing and (len(missing) < len(measured) or _has_measurements(table, spare)):
-        raise _missing(table, missing, spare, "If it was never measured, add an empty column.")
+    (_check_shared if foreign else _check_complete)(table, problem, found, spare)
 
     # In a table of the user's, these are the user's: a study numbers and judges its runs itself.
     reserved = {name: found[name] for name in RESERVED if name in found}
@@ -137,9 +157,38 @@ def lay_out(table: Table, problem: Problem) -> Layout:
             name += " (again)"
         if not name.startswith("Unnamed: "):  # what pandas calls a column without a name
             extra[name] = index
-    variables = {name: found[name] for name in problem.variables}
+    variables = {name: found[name] for name in problem.variables if name in found}
     needed = {name: found[title] for name, title in titles.items() if title in found}
-    return Layout(variables, needed, extra, reserved, statuses, own)
+    run = {kind: of_run[kind] for kind in _kinds_of_run(problem) if kind in of_run}
+    settings = {name: found[name] for name in setting_names(problem) if name in found}
+    return Layout(variables, needed, extra, reserved, statuses, run, settings, own)
+
+
+def _check_complete(
+    table: Table, problem: Problem, found: dict[str, int], spare: dict[int, str]
+) -> None:
+    titles = output_titles(problem)
+    if missing := [name for name in problem.variables if name not in {*found, *problem.optional}]:
+        raise _missing(table, missing, spare, "Every variable needs one.")
+    optional = set(problem.constraints)  # a stored study lists the values of its functions
+    for name, formula in formulas(problem).items():
+        optional.update(formula.outputs if name in found else [name])
+    measured = [title for name, title in titles.items() if name not in optional]
+    missing = [title for title in measured if title not in found]
+    unnamed = {i: title for i, title in spare.items() if UNNAMED_OBJECTIVE.fullmatch(title)}
+    if missing and unnamed:
+        raise _missing(table, missing, unnamed, "The table does not say what these hold.")
+    # No result columns at all is a list of designs to run, unless results hide under other names.
+    if missing and (len(missing) < len(measured) or _has_measurements(table, spare)):
+        raise _missing(table, missing, spare, "If it was never measured, add an empty column.")
+
+
+def _check_shared(
+    table: Table, problem: Problem, found: dict[str, int], spare: dict[int, str]
+) -> None:
+    for names in (problem.space.names, output_titles(problem).values()):
+        if names and found.keys().isdisjoint(names):
+            raise _missing(table, list(names), spare, "To be learned from, it needs one of them.")
 
 
 def _match(header: list[str], problem: Problem, names: list[str]) -> dict[str, list[int]]:
@@ -148,7 +197,7 @@ def _match(header: list[str], problem: Problem, names: list[str]) -> dict[str, l
     others = ["" if title in names else title for title in header]
     prefixed = match_prefixed(others, [name for name in names if name not in RESERVED])
     # Where even the variables need a prefix, a bare `number` or `duration` is the tool's own.
-    is_plain = problem.variables.keys() <= matches.keys()
+    is_plain = problem.variables.keys() <= {*matches, *problem.optional}
     matches = prefixed | matches if is_plain else matches | prefixed
     # With several objectives, their order in another tool would be a guess.
     unnamed = [index for index, title in enumerate(others) if UNNAMED_OBJECTIVE.fullmatch(title)]

@@ -1,6 +1,7 @@
 """Work out what a table adds to a study. Nothing here changes the study.
 
-The rule: a row and a run of one design are the same measurement unless they contradict each other.
+The rule: a row and a run of one design, case and fidelity are the same measurement unless they
+contradict each other.
 They are paired one to one, best agreement first, and each row fills the gaps of its run. A row that
 is left over is a further run, unless it has no full result and some run holds all that it says.
 So a design that was measured three times is kept three times, and a table is never added twice.
@@ -14,9 +15,11 @@ from typing import Any
 
 from saea.curves import last_row
 from saea.problem.problem import Problem
-from saea.record import Cause, Design, Evaluation, Failure, Outputs, Status
+from saea.record import Cause, Evaluation, Failure, Outputs, Status
+from saea.results.columns import key_of
 from saea.tables.rounding import is_number, same, same_design
 from saea.tables.rows import Sheet, SheetRow
+from saea.tables.statuses import says_abandoned
 
 # The failures that are judged again as outputs come in.
 OPEN_CAUSES = (Cause.MISSING, Cause.INVALID)
@@ -35,41 +38,41 @@ def plan(sheet: Sheet, runs: Collection[Evaluation]) -> Plan:
     """Pair the rows with the runs, by the rule above."""
     runs_at: dict[Hashable, list[Evaluation]] = defaultdict(list)
     for run in runs:
-        runs_at[coarse(sheet.problem, run.design)].append(run)
+        runs_at[place_of(sheet.problem, run)].append(run)
     rows_at: dict[Hashable, list[SheetRow]] = defaultdict(list)
     for row in sheet.rows:
-        rows_at[coarse(sheet.problem, row.design)].append(row)
+        rows_at[place_of(sheet.problem, row)].append(row)
 
     result = Plan()
     left: set[SheetRow] = set()
-    for design, rows in rows_at.items():
-        rest = _pair(sheet, rows, runs_at[design], result.pairs) if runs_at[design] else rows
+    for place, rows in rows_at.items():
+        rest = _pair(sheet, rows, runs_at[place], result.pairs) if runs_at[place] else rows
         left.update(row for row in rest if row.was_run)
         # A design without results is queued once, and only if it was never tried.
-        tried = [run.design for run in runs_at[design]] + [r.design for r in rest if r.was_run]
+        tried = [run.design for run in runs_at[place]] + [r.design for r in rest if r.was_run]
         for row in rest:
             if not row.was_run and not any(same_design(row.design, other) for other in tried):
                 left.add(row)
                 tried.append(row.design)
-    taken = {run.id for run in result.pairs.values()}
+    taken = {key_of(run) for run in result.pairs.values()}
     for row in [row for row in sheet.rows if row in left]:
-        if row.run and row.run.id not in taken:
-            taken.add(row.run.id)
+        if row.run and row.key not in taken:
+            taken.add(row.key)
             result.conflicts.append(row)
         else:
             result.new.append(row)
     return result
 
 
-def coarse(problem: Problem, design: Design) -> Hashable:
-    """Equal for designs that differ only in their last bits."""
+def place_of(problem: Problem, run: Evaluation | SheetRow) -> Hashable:
+    """Equal for runs of one case and fidelity whose designs differ only in their last bits."""
 
     def leading(value: float) -> tuple[float, int]:
         fraction, exponent = math.frexp(value * 0.9)  # no round number lies at an edge
         return round(fraction * 2**20), exponent
 
-    values = [design[name] for name in problem.variables]
-    return tuple([leading(x) if type(x) in (int, float) else x for x in values])
+    values = [run.design[name] for name in problem.variables]
+    return run.case, run.fidelity, *[leading(x) if type(x) in (int, float) else x for x in values]
 
 
 def _pair(
@@ -81,7 +84,7 @@ def _pair(
     columns = {name for run in runs for name in run.outputs}
     candidates, repeats = [], set()
     for row in rows:
-        told = judged(sheet.problem, row, waiting=True)
+        told = judged(sheet, row, waiting=True)
         # Nothing beats a complete copy, and taking it at once keeps the usual case linear in time.
         given = row.outputs.keys() & columns
         for run in [row.run] if row.run else free.values():
@@ -132,7 +135,7 @@ def _contradicts(sheet: Sheet, row: SheetRow, told: Evaluation, run: Evaluation)
             return True
     if run.status == Status.OK:
         outdated = by_id and row.origin and given < held  # exported before a retry, or if excluded
-        return told.cause == Cause.ERROR and not outdated
+        return told.cause in (Cause.ERROR, Cause.ABANDONED) and not outdated
     return told.status == Status.OK and not waiting and run.cause not in OPEN_CAUSES
 
 
@@ -162,27 +165,30 @@ def _filled(sheet: Sheet, row: SheetRow, told: Evaluation, run: Evaluation) -> E
             row.status, row.reason = None, ""
         if row.status == Status.PENDING:  # which a finished run does not become again
             row.status = None
-        return corrected(sheet.problem, row, run)
+        return corrected(sheet, row, run)
     reason = run.reason or (row.reason if told.status == run.status else "")
     return replace(run, outputs=outputs, reason=reason)
 
 
-def corrected(problem: Problem, row: SheetRow, run: Evaluation) -> Evaluation:
+def corrected(sheet: Sheet, row: SheetRow, run: Evaluation) -> Evaluation:
     """The run with the row's results in place of its own."""
-    told = judged(problem, row, waiting=run.status == Status.PENDING)
+    told = judged(sheet, row, waiting=run.status == Status.PENDING)
     reason = told.reason or (run.reason if told.status == run.status == Status.PENDING else "")
     return replace(run, outputs=row.outputs, status=told.status, reason=reason, cause=told.cause)
 
 
-def judged(problem: Problem, row: SheetRow, *, waiting: bool = False) -> Evaluation:
+def judged(sheet: Sheet, row: SheetRow, *, waiting: bool = False) -> Evaluation:
     """The row as a run of its own. If `waiting`, it stays pending while results are missing."""
     status, cause, reason = Status.FAILED, None, row.reason
     waiting = waiting or row.status == Status.PENDING or not row.was_run
-    fault = _fault(problem, row) if row.was_run else Failure(Cause.MISSING, "")
+    fault = _fault(sheet, row) if row.was_run else Failure(Cause.MISSING, "")
     if row.status == Status.FAILED:
         # An export has no column of causes, but quotes the fault where that was the cause.
         cause = fault.cause if fault and fault.reason in reason else Cause.ERROR
+        cause = Cause.ABANDONED if says_abandoned(reason) else cause
         reason = reason or ("" if row.origin else "marked as failed")
+    elif row.status == Status.STOPPED:
+        status = Status.STOPPED
     elif fault is None or (row.origin and row.status == Status.OK):  # before an output was needed
         status = Status.OK
     elif waiting and fault.cause == Cause.MISSING:
@@ -191,15 +197,26 @@ def judged(problem: Problem, row: SheetRow, *, waiting: bool = False) -> Evaluat
         cause, reason = fault.cause, f"{fault.reason}; {reason}" if reason else fault.reason
     added = status != Status.PENDING
     origin = row.origin or ("added" if added else "queued")
-    return Evaluation(0, row.design, row.outputs, status, origin, reason, added, cause=cause)
+    id = 0 if row.run else row.trial  # a design's further case joins its trial
+    details = origin, reason, added
+    return Evaluation(
+        id,
+        row.design,
+        row.outputs,
+        status,
+        *details,
+        cause=cause,
+        case=row.case,
+        fidelity=row.fidelity,
+    )
 
 
-def _fault(problem: Problem, row: SheetRow) -> Failure | None:
+def _fault(sheet: Sheet, row: SheetRow) -> Failure | None:
     """As `Problem.fault`, but a bad value says more than a missing one."""
-    fault = problem.fault(row.design, row.outputs)
+    fault = sheet.fault(row)
     if fault is None:
         return None
-    for name in problem.outputs:
+    for name in sheet.problem.outputs_in(row.case):
         value = row.outputs.get(name)
         if isinstance(value, float) and not math.isfinite(value):
             return Failure(Cause.INVALID, f"{name} is {value!r}")

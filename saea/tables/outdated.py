@@ -3,28 +3,30 @@
 from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 
-from saea.record import Evaluation, Status
+from saea.record import Evaluation, RunKey, Status
+from saea.results.columns import as_measured, key_of, runs_of
 from saea.tables.columns import fold
-from saea.tables.merging import OPEN_CAUSES, coarse, judged, stated
+from saea.tables.merging import OPEN_CAUSES, judged, place_of, stated
 from saea.tables.rounding import changed_cells, is_number, same, same_design
 from saea.tables.rows import Sheet, SheetRow
 from saea.text import listing
 
 
 def drop_outdated(
-    sheet: Sheet, runs: Mapping[int, Evaluation], retired: Sequence[Evaluation]
+    sheet: Sheet, runs: Mapping[RunKey, Evaluation], retired: Sequence[Evaluation]
 ) -> None:
     """Move such rows from `sheet.rows` to `sheet.outdated`. Call it before `sheet.link`."""
-    by_id: dict[int, list[Evaluation]] = defaultdict(list)
+    by_id: dict[RunKey, list[Evaluation]] = defaultdict(list)
     by_design: dict[Hashable, list[Evaluation]] = defaultdict(list)
-    for old in retired:
-        by_id[old.id].append(old)
-        by_design[coarse(sheet.problem, old.design)].append(old)
+    for run in runs_of(sheet.problem, retired):
+        old = as_measured(sheet.problem, run)
+        by_id[key_of(old)].append(old)
+        by_design[place_of(sheet.problem, old)].append(old)
     for row in sheet.rows if retired else ():
-        if any(_fills_gap(sheet, row, old) for old in by_id[row.id]):
+        if any(_fills_gap(sheet, row, old) for old in by_id[row.key]):
             row.status, row.reason = None, ""
-        for old in by_id[row.id] + by_design[coarse(sheet.problem, row.design)]:
-            now = runs.get(old.id)
+        for old in by_id[row.key] + by_design[place_of(sheet.problem, row)]:
+            now = runs.get(key_of(old))
             repeated = _repeats(sheet, row, old) and not (now and _repeats(sheet, row, now))
             if repeated or _shows_excluded(sheet, row, old):
                 sheet.outdated[row] = old
@@ -40,13 +42,13 @@ def drop_outdated(
 def _fills_gap(sheet: Sheet, row: SheetRow, old: Evaluation) -> bool:
     """Whether the row has all results, but still says `failed` for the gap that `old` had."""
     repeated = row.status == Status.FAILED and old.cause in OPEN_CAUSES and row.reason == old.reason
-    return repeated and sheet.problem.fault(row.design, row.outputs) is None
+    return repeated and sheet.fault(row) is None
 
 
 def _repeats(sheet: Sheet, row: SheetRow, run: Evaluation) -> bool:
     """Whether the row has the run's design, its results, no others, and the same outcome."""
     given, held = stated(sheet, row.outputs), stated(sheet, run.outputs) - row.left_out
-    told = judged(sheet.problem, row)
+    told = judged(sheet, row)
     # A study may have failed a run for its values, which a table shows as plain results.
     judged_here = told.status == Status.OK and run.cause in OPEN_CAUSES
     if given != held or not (told.status == run.status or judged_here):

@@ -4,7 +4,7 @@ import ast
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from saea.curves import Curve, size_left_out
@@ -15,18 +15,21 @@ from saea.problem.problem import Problem
 from saea.problem.quantities import Expression
 from saea.problem.syntax import nodes, text_of
 from saea.problem.variables import Choice
-from saea.record import Design, Evaluation, Status
+from saea.record import Design, Evaluation, Failure, Outputs, RunKey, Status
+from saea.results.columns import has_several_runs
+from saea.tables.cases import CaseReader
 from saea.tables.cells import is_blank, is_comment, is_empty
 from saea.tables.columns import fold, without_unit
 from saea.tables.layout import UNNAMED_OBJECTIVE, formulas, lay_out, load_table, output_titles
 from saea.tables.rounding import changed_cells, is_number, same
-from saea.tables.statuses import status_of
+from saea.tables.statuses import says_abandoned, status_of
 from saea.tables.values import CellReader
+from saea.tables.wide import by_run
 from saea.text import listing
 
 _SUMMARY = re.compile(r"(totals?|sum|mean|average|avg|median|std|stdev|std dev)[.:]?")
 _MEASURED = re.compile(r"(?!1/|1$)[-+.]?\d")  # a value, perhaps with a unit; not a unit alone
-_WORST_FIRST = (Status.FAILED, Status.PENDING, Status.OK)
+_WORST_FIRST = (Status.FAILED, Status.PENDING, Status.PARTIAL, Status.OK)
 _SHOWN_FAULTS = 5
 # The reasons that an export gives for penalties. Only their own study knows the listed ones.
 _GUESSED, _LISTED = "which looks like a penalty;", "which is listed under penalties"
@@ -44,29 +47,53 @@ class SheetRow:
     reason: str = ""
     origin: str = ""  # only an export has one
     id: Any = None
-    run: Evaluation | None = None  # the run with its id, once their designs are known to agree
+    case: str = ""
+    fidelity: str = ""
+    trial: int = 0  # its id, once the study is known to have this design under it
+    run: Evaluation | None = None  # that trial's run in this case and fidelity
     was_run: bool = True  # if not, it is only a design
     left_out: set[str] = field(default_factory=set)  # curves for which the table had no room
 
+    @property
+    def key(self) -> RunKey:
+        return RunKey(self.id, self.case, self.fidelity)
+
 
 class Sheet:
-    """A table read for a problem: its `rows`, and `notes` on what the user should know."""
+    """A table read for a problem: its `rows`, a run each, and `notes` for the user.
 
-    def __init__(self, source: Any, problem: Problem, sheet: str | None, decimal: str | None):
-        table = load_table(source, problem, sheet)
-        self.table, self.problem = table, problem
-        self.layout = lay_out(table, problem)
+    A `foreign` table is of another problem, with which this one shares some names.
+    """
+
+    def __init__(
+        self,
+        source: Any,
+        problem: Problem,
+        sheet: str | None,
+        decimal: str | None,
+        *,
+        foreign: bool = False,
+    ) -> None:
+        table = by_run(load_table(source, problem, sheet), problem)
+        self.table, self.problem, self._foreign = table, problem, foreign
+        self.layout = lay_out(table, problem, foreign=foreign)
+        # Written by saea with a row per design, whose status is not that of each of its runs.
+        self._of_designs = has_several_runs(problem) and self.layout.own
+        self._of_designs &= "feasible" in self.layout.reserved
         self.results = set(output_titles(problem))  # the outputs that decide a run's standing
         self.notes: list[str] = []
         self._read = CellReader(table, problem, self.layout, decimal)
+        self._read_case = CaseReader(problem, self.layout, self._read)
         choices = [one for one in problem.variables.values() if isinstance(one, Choice)]
         self._options = {option for one in choices for option in one.options}
+        self._options |= {*problem.cases, *problem.fidelities}
         self._formulas = formulas(problem)
         self._words = _text_outputs(problem)
         self._statuses = {column: self._meanings(column) for column in self.layout.statuses}
         self.provisional: list[str] = []  # the rows with values of a run that has not ended
         self.rows: list[SheetRow] = []
         self.outdated: dict[SheetRow, Evaluation] = {}  # rows that repeat a retired run
+        self.idle = 0  # rows of designs that say nothing of any run
         faults, skipped, undesigned = [], [], []
         for position, (number, cells) in enumerate(table.rows):
             where = f"{table.unit} {number}"
@@ -76,7 +103,7 @@ class Sheet:
                 continue
             summary = label is not None and _SUMMARY.fullmatch(fold(label))
             try:
-                self.rows.append(self._row(where, cells))
+                self.rows += self._runs(where, cells)
             except InputError as error:
                 if self._ended_before_design(cells):
                     undesigned.append(where)
@@ -87,7 +114,7 @@ class Sheet:
             else:
                 if summary and position == len(table.rows) - 1:
                     faults.append(f"{where} may be a run or a summary. Remove it or its label")
-        self.refuse(faults)
+        self.refuse(list(dict.fromkeys(faults)))
         columns = self.layout.variables | self.layout.needed
         renamed = [
             f"{table.header[i]!r} as {name}"
@@ -108,20 +135,28 @@ class Sheet:
                 f"{listing(self.provisional)}. If they are, write ok there."
             )
 
-    def link(self, runs: Mapping[int, Evaluation]) -> dict[SheetRow, list[str]]:
+    def link(self, runs: Mapping[RunKey, Evaluation]) -> dict[SheetRow, list[str]]:
         """Tie each row to the run with its id, and undo a spreadsheet's rounding.
 
         Returns the rows whose design was changed, which stay untied, with the changed variables.
         """
-        named = {row: runs[row.id] for row in self.rows if row.id in runs}
-        designs = {row: (row.design, run.design) for row, run in named.items()}
+        known = {run.id: run.design for run in runs.values()}
+        designs = {row: (row.design, known[row.id]) for row in self.rows if row.id in known}
         edited = changed_cells(designs, self.problem.variables)
-        tied = {row: run for row, run in named.items() if row not in edited}
+        for row in designs.keys() - edited.keys():
+            row.trial, row.design = row.id, known[row.id]
+        if self._of_designs:
+            telling = [x for x in self.rows if not x.trial or self.results & x.outputs.keys()]
+            self.idle += len(self.rows) - len(telling)
+            self.rows = telling
+        tied = {row: runs[row.key] for row in self.rows if row.trial and row.key in runs}
         # In an export, the results too were written by saea.
         results = {row: (row.outputs, run.outputs) for row, run in tied.items() if row.origin}
         retyped = changed_cells(results, {})
         for row, run in tied.items():
-            row.run, row.design = run, run.design
+            row.run = run
+            if self._of_designs and row.status != Status.OK and run.status != Status.PENDING:
+                row.status, row.reason = run.status, run.reason
             _lift_penalty(row, _LISTED)
             if row.origin:
                 shared = row.outputs.keys() & run.outputs.keys()
@@ -132,6 +167,11 @@ class Sheet:
                 row.was_run = row.was_run or run.status != Status.PENDING
                 self._drop_repeats(row)
         return edited
+
+    def fault(self, row: SheetRow, outputs: Outputs | None = None) -> Failure | None:
+        """Why the row's outputs, or these, are no full result of its run."""
+        outputs = row.outputs if outputs is None else outputs
+        return self.problem.fault(row.design, outputs, row.case, row.fidelity)
 
     def refuse(self, faults: list[str], remedy: str = "") -> None:
         """Raise if there are faults, with the first few of them."""
@@ -155,12 +195,38 @@ class Sheet:
         worded = all(isinstance(cell, str) and not _MEASURED.match(cell.strip()) for cell in filled)
         return worded and (first or all(cell is label for cell in filled))
 
-    def _row(self, where: str, cells: list[Any]) -> SheetRow:
+    def _runs(self, where: str, cells: list[Any]) -> list[SheetRow]:
+        """The run that a row tells of. A design to run stands for every case that it may be."""
+        row = SheetRow(where, self._read.design(cells, foreign=self._foreign), {})
+        try:
+            cases, row.fidelity = self._read_case(cells)
+        except InputError:
+            if self._foreign:
+                return []
+            raise
+        if len(cases) > 1:
+            cases = [case for case in cases if case in self.problem.needed_cases] or cases
+        row.case = cases[0]
+        self._fill(row, cells)
+        has_results = not self.results.isdisjoint(row.outputs)
+        if row.status == Status.PARTIAL:
+            row.status = None
+            if not has_results:
+                self.idle += 1
+                return []
+        if self._foreign and len(cases) > 1:
+            return [replace(row, case="")]
+        if has_results and len(cases) > 1:
+            raise InputError(
+                f"the results could be of the case {listing(cases, 4)}. Name it in a column "
+                f"'case', or give a column per case, such as '{cases[0]}.{min(self.results)}'"
+            )
+        if row.was_run and not has_results:
+            return [row]
+        return [row, *(replace(row, case=case, outputs=dict(row.outputs)) for case in cases[1:])]
+
+    def _fill(self, row: SheetRow, cells: list[Any]) -> None:
         layout = self.layout
-        design = {
-            name: self._read.variable(name, cells[i], i) for name, i in layout.variables.items()
-        }
-        row = SheetRow(where, design, {})
         said = {name: cells[i] for name, i in layout.reserved.items() if not is_empty(cells[i])}
         row.reason = self._read.text(said.get("reason", ""))
         if "id" in said:
@@ -169,7 +235,11 @@ class Sheet:
         if layout.own:
             row.origin = self._read.text(said.get("origin", ""))
         row.status, word = self._status(cells)
+        if row.origin and word == Status.STOPPED:  # other tools mean a failure by that word
+            row.status = Status.STOPPED
         if row.status == Status.FAILED and fold(word) != "failed":
+            if row.reason and says_abandoned(word) and not says_abandoned(row.reason):
+                row.reason = f"{word}: {row.reason}"  # which is how an export keeps the cause
             row.reason = row.reason or word
         row.left_out = {
             name for name, i in (layout.needed | layout.extra).items() if size_left_out(cells[i])
@@ -181,7 +251,8 @@ class Sheet:
                 row.outputs[name] = self._read.text(cells[i])
             elif not is_blank(cell := cells[i]):
                 self._result(row, name, cell, i)
-        self._find_columns(row)
+        if not self._foreign:
+            self._find_columns(row)
         self._drop_repeats(row)
         for name, i in layout.extra.items():
             if name not in row.left_out and not is_blank(cell := cells[i]):
@@ -189,15 +260,14 @@ class Sheet:
         ours = layout.own and word == "pending"  # people fill in an export, and leave that word
         if row.status == Status.PENDING and not ours and row.outputs.keys() & self.results:
             row.outputs = {}
-            self.provisional.append(where)
+            self.provisional.append(row.where)
         if not self.problem.outputs:
             row.was_run = row.status != Status.PENDING
         elif self.results.isdisjoint(row.outputs):
             exported_ok = bool(row.origin) and row.status == Status.OK
-            row.was_run = exported_ok or row.status == Status.FAILED
+            row.was_run = exported_ok or row.status in (Status.FAILED, Status.STOPPED)
         self._check_words(cells)
         _lift_penalty(row, _GUESSED)
-        return row
 
     def _find_columns(self, row: SheetRow) -> None:
         """A curve that the problem needs as one number too can only be a table's column."""
@@ -207,20 +277,22 @@ class Sheet:
             for name, x in parts.items()
             if name in self.problem.curves and isinstance(x, Curve)
         }
-        fault = self.problem.fault
-        if columns and fault(row.design, parts) and not fault(row.design, parts | columns):
+        if columns and self.fault(row, parts) and not self.fault(row, parts | columns):
             row.outputs |= columns
 
     def _drop_repeats(self, row: SheetRow) -> None:
         """Drop the values that only repeat what a formula makes of the row."""
         for name, formula in self._formulas.items():
-            if _follows(row.outputs.get(name), formula, row):
+            settings = self.problem.settings(row.case, row.fidelity)
+            if _follows(row.outputs.get(name), formula, row.design, settings | row.outputs):
                 del row.outputs[name]
 
     def _meanings(self, column: int) -> dict[str, Status]:
         """What each word in a column of statuses means. One that is left out stops its rows."""
         words = {self._word(cells[column]) for _, cells in self.table.rows} - {""}
         meanings = {word: status_of(word) for word in words}
+        if self._of_designs:
+            meanings[Status.PARTIAL] = Status.PARTIAL
         unknown = listing(sorted(repr(word) for word in meanings if meanings[word] is None))
         if unknown and Status.OK in meanings.values() and not self.layout.own:
             self.notes.append(f"Status {unknown} is taken as failed: other rows say completed.")
@@ -251,7 +323,8 @@ class Sheet:
 
     def _ended_before_design(self, cells: list[Any]) -> bool:
         """Whether another tool lists a trial that failed, or waits, before its design is chosen."""
-        lacking = any(is_blank(cells[i]) for i in self.layout.variables.values())
+        required = self.layout.variables.keys() - set(self.problem.optional)
+        lacking = any(is_blank(cells[self.layout.variables[name]]) for name in required)
         unfinished = self._status(cells)[0] in (Status.FAILED, Status.PENDING)
         return lacking and unfinished and not self.layout.own
 
@@ -297,11 +370,11 @@ def _text_outputs(problem: Problem) -> dict[str, bool]:
     return words
 
 
-def _follows(value: Any, formula: Expression, row: SheetRow) -> bool:
+def _follows(value: Any, formula: Expression, design: Design, outputs: Outputs) -> bool:
     """Whether a value only repeats, perhaps rounded, what the formula makes of the row."""
     if not isinstance(value, int | float):
         return False
-    parts = {name: x for name, x in row.outputs.items() if name != formula.alias}
-    computed = float(formula(RunFrame([row.design], [parts]))[0])
+    parts = {name: x for name, x in outputs.items() if name != formula.alias}
+    computed = float(formula(RunFrame([design], [parts]))[0])
     rounded = float(f"{value:.10g}") == value and math.isclose(value, computed, rel_tol=_ROUGH)
     return rounded or same(value, computed)

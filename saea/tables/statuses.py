@@ -8,12 +8,13 @@ from saea.record import Status
 from saea.tables.cells import is_blank
 from saea.tables.columns import fold, without_unit
 
+# Whatever was ended from outside, and says nothing of its design.
+_ABANDONED = r"cancell?ed|pruned|abandoned|(early )?stopped|stale|interrupted"
 _WORDS = {
     # Whatever ended before its time: its values, if any, are not the design's.
     Status.FAILED: re.compile(
         r"(fail(ed|ure)?|crash(ed)?|error(ed)?|abort(ed)?|diverged|timeout|timed out|invalid|"
-        r"broken?|killed|cancell?ed|pruned|abandoned|(early )?stopped|stale|interrupted|"
-        r"incomplete|not converged|unconverged)\b.*"
+        rf"broken?|killed|{_ABANDONED}|incomplete|not converged|unconverged)\b.*"
     ),
     Status.OK: re.compile(
         r"ok\b.*|okay|done|completed?|finished|success(ful)?|succeeded|converged|solved|measured|"
@@ -32,9 +33,18 @@ def _words(text: str) -> str:
     return fold(text.replace("_", " ").replace("-", " "))
 
 
+def _bare(cell: Any) -> str:
+    return _words(re.sub(r"^\w+Stat(e|us)\.", "", str(cell))).rstrip(".!")
+
+
+def says_abandoned(reason: str) -> bool:
+    """Whether a reason is a word such as PRUNED, alone or before a colon."""
+    return bool(re.fullmatch(_ABANDONED, _bare(reason.partition(": ")[0])))
+
+
 def status_of(cell: Any) -> Status | None:
     """What a word such as COMPLETE, EARLY_STOPPED or TrialState.WAITING means, if it is known."""
-    text = _words(re.sub(r"^\w+Stat(e|us)\.", "", str(cell))).rstrip(".!")
+    text = _bare(cell)
     return next((status for status, words in _WORDS.items() if words.fullmatch(text)), None)
 
 

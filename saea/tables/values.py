@@ -15,6 +15,7 @@ from saea.notation import TRUTHS, AmbiguousNumberError, decimal_marks, read_numb
 from saea.problem.frame import as_array
 from saea.problem.problem import Problem
 from saea.problem.variables import Binary, Choice
+from saea.record import Design
 from saea.tables.cells import Text, is_blank, is_empty
 from saea.tables.columns import fold
 from saea.tables.layout import Layout
@@ -44,7 +45,7 @@ class CellReader:
         read = [
             i for name, i in layout.variables.items() if not isinstance(variables[name], Choice)
         ]
-        read += layout.needed.values()
+        read += [*layout.needed.values(), *layout.settings.values()]
         shown = [
             decimal_marks(cells[i] for _, cells in rows) for i in range(len(self.table.header))
         ]
@@ -100,10 +101,24 @@ class CellReader:
         curve = compact(cell)
         return curve if isinstance(curve, Curve) else compact(values.tolist())
 
-    def variable(self, name: str, cell: Any, column: int) -> Any:
+    def design(self, cells: list[Any], *, foreign: bool) -> Design:
+        """A fixed or an inactive variable needs no value. A `foreign` design may lack any."""
+        problem, values = self.problem, {}
+        for name, i in self.layout.variables.items():
+            try:
+                values[name] = self._variable(name, cells[i], i)
+            except InputError:
+                if not (is_blank(cells[i]) and name in problem.optional):
+                    raise
+        if foreign:
+            fixed = problem.space.fixed
+            return {name: values.get(name, fixed.get(name)) for name in self.layout.variables}
+        return problem.design(values) if problem.optional else values
+
+    def _variable(self, name: str, cell: Any, column: int) -> Any:
         variable = self.problem.variables[name]
         if isinstance(variable, Choice):
-            return self._choice(name, variable, cell, column)
+            return self.choice(name, variable, cell, column)
         try:
             return variable.native(self.number(name, cell, column), name)
         except InputError:
@@ -111,7 +126,7 @@ class CellReader:
                 raise _no_value(name, cell) from None
             raise
 
-    def _choice(self, name: str, variable: Choice, cell: Any, column: int) -> Any:
+    def choice(self, name: str, variable: Choice, cell: Any, column: int) -> Any:
         options = variable.options
         if isinstance(cell, Text) and cell in options:
             return str(cell)

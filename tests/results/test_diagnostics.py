@@ -60,3 +60,10 @@ def test_failures_that_differ_in_particulars_count_as_one():
     runs = [Evaluation(i, {"x": 0.0}, {}, "failed", reason=one) for i, one in enumerate(reasons)]
     found = diagnostics.failures(saea.Result(of(LINE).problem, runs))
     assert [row["Runs"] for row in found] == ["0, 2", "1", "3", "4", "5", "6", "7"]
+
+
+def test_a_span_tells_its_ends_apart():
+    spans = [[1000.0, 1000.3], [2, 2], [0.123456, 7.0], [1, 1 + 1e-9]]
+    assert list(map(diagnostics.span, spans)) == [
+        "1000 to 1000.3", "2", "0.1235 to 7", "1 to 1.000000001"
+    ]  # fmt: skip
