@@ -5,6 +5,7 @@ from pathlib import Path
 
 from saea.backends.opening import run_once
 from saea.curves import for_user, last_row
+from saea.problem.problem import Problem
 from saea.record import Design, Outputs
 from saea.simulators.program import Program
 
@@ -32,9 +33,15 @@ class Command(Program):
         {'area': 3.0}
     """
 
-    def __call__(self, design: Design) -> Outputs:
-        """Run one design in a temporary folder, which is kept only if the run fails."""
-        outcome = run_once(self, design)
+    def __call__(self, design: Design, case: str = "", fidelity: str = "") -> Outputs:
+        """Run one design in a temporary folder, which is kept only if the run fails.
+
+        Args:
+            design: The variables. Fixed, inactive and derived values are filled in.
+            case: The load case, if the problem has cases.
+            fidelity: By default the last.
+        """
+        outcome = run_once(self, self._inputs(design, case, fidelity), None, case, fidelity)
         if outcome.cause:
             where = f" (see {outcome.folder})" if outcome.folder else ""
             raise RuntimeError(f"{outcome.reason}{where}\n{outcome.message}".strip())
@@ -45,3 +52,14 @@ class Command(Program):
             name: value if name in whole else for_user(last_row(value))
             for name, value in outcome.outputs.items()
         }
+
+    def _inputs(self, design: Design, case: str, fidelity: str) -> Design:
+        """A design that holds every input already, as one from `ask` does, stays as it is."""
+        if self._stored is None:
+            return design
+        problem = Problem.from_dict(self._stored)
+        is_whole = all(design.get(name) is not None for name in problem.input_names)
+        needs_a_case = problem.cases and "case" in self.used
+        if is_whole and not (case or fidelity or needs_a_case):
+            return design
+        return problem.inputs(problem.design(design), case, fidelity)

@@ -117,11 +117,11 @@ class StepSequence:
         return before._replace(stamps=stamps, steps=steps, receipt=receipt)
 
     def _broken_limit(self, now: Checkpoint) -> str | None:
-        plan = self.plan
-        if not (self.stop and now.steps and plan.orders[len(now.steps) - 1].step.stop_early):
+        plan, index = self.plan, len(now.steps) - 1
+        if not (self.stop and now.steps and plan.orders[index].step.stop_early):
             return None
         outputs, units, _ = plan.rules.reading(now.so_far.fields)
-        broken = self.stop.broken(plan.inputs, outputs, units, plan.case)
+        broken = self.stop.broken(index, plan.inputs, outputs, units, plan.case)
         return broken and f"stopped after step {now.steps[-1]['step']}: {broken}"
 
 

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from enum import IntEnum, auto
 from typing import Any
 
@@ -37,16 +37,25 @@ class Group(IntEnum):
     REAL_SET = auto()
 
 
-def group(variable: Any) -> Group:
-    options = getattr(variable, "options", None)
-    if options is None:
-        return Group.INTEGER_RANGE if isinstance(variable.low, int) else Group.CONTINUOUS
-    if all(isinstance(option, bool) for option in options):
-        return Group.INTEGER_RANGE
-    if all(isinstance(option, int) for option in options):
-        return Group.INTEGER_SET
-    numeric = all(isinstance(option, int | float) for option in options)
-    return Group.REAL_SET if numeric else Group.STRING_SET
+def groups(variables: Mapping[str, Any], samples: Mapping[str, list[Any]]) -> dict[str, Group]:
+    """Each input with its type, in Dakota's order. `samples` has some values of each.
+
+    What is no variable comes last, as Dakota's state variables do.
+    """
+    design = {name: _group(samples[name], hasattr(x, "options")) for name, x in variables.items()}
+    state = {name: _group(values, False) for name, values in samples.items() if name not in design}
+    return {
+        name: part[name] for part in (design, state) for name in sorted(part, key=part.__getitem__)
+    }
+
+
+def _group(values: list[Any], is_a_set: bool) -> Group:
+    if not all(isinstance(value, int | float) for value in values):
+        return Group.STRING_SET
+    if not all(isinstance(value, int) for value in values):
+        return Group.REAL_SET if is_a_set else Group.CONTINUOUS
+    are_flags = all(isinstance(value, bool) for value in values)
+    return Group.INTEGER_SET if is_a_set and not are_flags else Group.INTEGER_RANGE
 
 
 def call(argv: list[str], shell: bool, parameters: str, results: str, verbatim: bool) -> list[str]:
@@ -62,17 +71,23 @@ def call(argv: list[str], shell: bool, parameters: str, results: str, verbatim: 
 
 
 def parameters(
-    design: Design, groups: Mapping[str, Group], responses: Sequence[str], id: int, aprepro: bool
+    design: Design,
+    groups: Mapping[str, Group],
+    variables: Collection[str],
+    responses: Sequence[str],
+    id: int,
+    aprepro: bool,
 ) -> str:
-    """The parameters file, in Dakota's own columns."""
-    names = sorted(groups, key=groups.__getitem__)
-    continuous = [name for name in names if groups[name] is Group.CONTINUOUS]
+    """The parameters file, in Dakota's own columns. `groups` has all inputs, in order."""
+    names = list(groups)
+    continuous = [name for name in names if groups[name] is Group.CONTINUOUS and name in variables]
 
     def spelt(name: str) -> str:
         value = design[name]
         if groups[name] is Group.STRING_SET:
             return f'{"":21}"{value}"' if aprepro else str(value)  # Dakota aligns the first quote
-        if groups[name] in (Group.INTEGER_RANGE, Group.INTEGER_SET):
+        is_whole = value == int(value)  # as built, an integer with a tolerance is not
+        if groups[name] in (Group.INTEGER_RANGE, Group.INTEGER_SET) and is_whole:
             return str(int(value))
         text = format(value, REAL_FORMAT)
         return text if float(text) == value else f"{value:.16e}"

@@ -1,7 +1,7 @@
 """Where a command's outputs are, and how each of its files is read."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -14,6 +14,7 @@ from saea.simulators.tabular import read_table
 
 if TYPE_CHECKING:
     from saea.problem.problem import Problem
+    from saea.problem.quantities import Quantity
 
 _JSON, _CSV = (".json", ".jsonl"), (".csv", ".tsv")
 STRUCTURED = _JSON + _CSV
@@ -31,21 +32,26 @@ class Wanted:
     numbers: set[str]  # those that no formula compares with text
     amounts: set[str]  # those for which true or false makes no sense
     curves: list[str]  # those that a formula takes whole
-    by_case: dict[str, set[str]]  # those that a run of each load case must give
+    by_case: dict[str, set[str]]  # those that matter in each case that counts
 
     @classmethod
     def by(cls, problem: "Problem") -> "Wanted":
         quantities = [*problem.goals, *(limit.quantity for limit in problem.limits)]
         aliases = [one.alias for one in problem.goals if one.alias and one.simulated]
-        certain = [one for one in quantities if one.plain or not getattr(one, "alias", True)]
-        required = list(dict.fromkeys(name for one in certain for name in one.outputs))
+
+        def read_by(some: Iterable["Quantity"]) -> list[str]:
+            return list(dict.fromkeys(problem.split(x)[1] for one in some for x in one.outputs))
+
+        required = read_by(x for x in quantities if x.plain or not getattr(x, "alias", True))
         worded = [one for one in quantities if re.search("['\"]", one.text) and not one.plain]
         names = list(dict.fromkeys([*problem.outputs, *aliases]))
-        numbers = set(names) - {name for one in worded for name in one.outputs}
+        numbers = set(names) - set(read_by(worded))
         scaled = [x.quantity for x in problem.limits if not _suits_a_flag(x.lower, x.upper)]
-        amounts = {name for one in (*problem.goals, *scaled) if one.plain for name in one.outputs}
+        amounts = set(read_by(one for one in (*problem.goals, *scaled) if one.plain))
         stand_ins = set(aliases) - set(problem.outputs)
-        return cls(names, required, stand_ins, numbers, amounts, list(problem.curves), {})
+        by_case = {case: {*problem.outputs_in(case), *stand_ins} for case in problem.needed_cases}
+        by_case[""] = set.intersection(*by_case.values())  # for a run that names no case
+        return cls(names, required, stand_ins, numbers, amounts, list(problem.curves), by_case)
 
 
 def _suits_a_flag(lower: float, upper: float) -> bool:

@@ -21,20 +21,33 @@ def fingerprint(
 ) -> Fingerprint:
     """The files that `unread` names are not hashed."""
     options = [one.options for one in problem.variables.values() if isinstance(one, Choice)]
+    options += [(name, *values.values()) for name, values in problem.cases.items()]
+    options += [(name, *one.set.values()) for name, one in problem.fidelities.items()]
     choices = {option for each in options for option in each if isinstance(option, str)}
-    found, defaults, rules = {}, {}, None
     if isinstance(simulator, Function):
         values = Values(simulator.function)
         found = {f"the value of {name}": one for name, one in values.hashes.items()}
         files = _files_of_function(values, simulator.cwd or Path.cwd(), choices)
     else:
-        files, defaults = _files_of_program(simulator, choices), dict(_defaults(simulator))
-        rules = simulator.rules
+        # A driver may read the parameters by their places.
+        places = enumerate(simulator.groups)
+        found = {f"the place of {name} among the parameters": str(i) for i, name in places}
+        files = _files_of_program(simulator, choices)
     files = {f"file {name}": path for name, path in files.items()}
     for name in files.keys() - set(unread):
         with suppress(OSError):
             found[name] = content_hash(files[name])
-    return Fingerprint(simulator.fingerprint(), found, files, defaults, rules)
+    if isinstance(simulator, Function):
+        return Fingerprint(simulator.fingerprint(), found, files)
+    # A helper that was found, or a solver that gets no placeholder, may read design.json.
+    is_plain_to_see = not (files or simulator.reads_design_file())
+    is_plain_to_see &= not simulator.used.isdisjoint(problem.variables)
+    unused = frozenset(problem.input_names) - simulator.used if is_plain_to_see else frozenset()
+    uses_names = not simulator.used.isdisjoint(simulator.rules.names.options)
+    defaults = dict(_defaults(simulator))
+    return Fingerprint(
+        simulator.fingerprint(), found, files, defaults, simulator.rules, unused, uses_names
+    )
 
 
 def _files_of_function(values: Values, cwd: Path, choices: set[str]) -> dict[str, Path]:

@@ -157,11 +157,8 @@ class Inputs:
 
     def take_in(self, argv: list[str], shell: bool, stdin: str | None) -> None:
         """Add the files beside the study that a command names."""
-        try:
-            words = _words(argv[0], True) if shell else argv
-        except ValueError:  # the shell knows more syntax than shlex does
-            words = argv[0].split()
-        for index, word in enumerate([*words, *([stdin] if stdin else [])]):
+        words = _words_naming_files(argv, shell, stdin)
+        for index, word in enumerate(words):
             path = Path(fills.fill(word, {"study_dir": self.base}))
             name, source = os.path.normpath(path), Path(os.path.normpath(self.base / path))
             redirected = shell and index and words[index - 1].endswith(">")
@@ -194,6 +191,17 @@ class Inputs:
 
     def texts(self) -> dict[str, str]:
         return {name: fills.decode(each.content or b"") for name, each in self.templates.items()}
+
+    def texts_for(self, argv: list[str], shell: bool, stdin: str | None) -> list[str]:
+        """The scripts and files that a command names, also without their ending, as `ccx deck`."""
+        words = set(_words_naming_files(argv, shell, stdin))
+        assets = [asset for word, asset in self.scripts.items() if word in words]
+        if any(asset.source.suffix == ".py" for asset in assets):
+            assets += self._imported.values()
+        for name, asset in (self.templates | self.files).items():
+            if not {name, name.rpartition(".")[0]}.isdisjoint(map(os.path.normpath, words)):
+                assets.append(asset)
+        return [fills.decode(asset.content or b"") for asset in assets]
 
     def fingerprint(self) -> dict[str, str]:
         kinds = {
@@ -231,6 +239,14 @@ class Inputs:
             if not (folder / asset.name).exists():
                 asset.link_to(folder)
         return scripts
+
+
+def _words_naming_files(argv: list[str], shell: bool, stdin: str | None) -> list[str]:
+    try:
+        words = _words(argv[0], True) if shell else argv
+    except ValueError:  # the shell knows more syntax than shlex does
+        words = argv[0].split()
+    return [*words, *listed(stdin)]
 
 
 def _is_script(path: Path, inside: bool, first: bool) -> bool:

@@ -4,48 +4,111 @@ import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from itertools import cycle, product
+from typing import Any
 
 import numpy as np
 
 from saea.errors import InputError
+from saea.problem.problem import Problem
 from saea.problem.rounding import Rounding
-from saea.problem.variables import Array, Real, Variable
+from saea.problem.variables import Array, Real
+from saea.record import Design
 from saea.simulators.formulas import DeckFormula, read_formula
-from saea.simulators.templates import BUILT_IN, Placeholder, spell, spell_real
+from saea.simulators.templates import Placeholder, spell, spell_real
 
 _PRECISION = re.compile(r"(?:\.(\d+))?([eEfFgGn%]?)$")
 _PROBES = np.linspace(0, 1, 1001)  # of a variable's range
 _ALIKE = 1e-5  # a listed value, such as 1/3, counts as shown if six of its digits are
 _UNSEEN = 1e-12  # of a variable's range: a rounding that the search could not notice
+_RUNS = 200  # on which the format of a formula of several inputs is tried
+_NOTICED = 0.01  # of such a formula's range: a rounding that is worth a remark
 _CORRECTIONS = 4  # of a formula's tabulated inverse; each gains about three digits
 
 
 def roundings(
-    variables: Mapping[str, Variable], used: Sequence[Placeholder]
+    problem: Problem, used: Sequence[Placeholder], samples: Mapping[str, list[Any]]
 ) -> dict[str, Rounding]:
-    """Raises InputError where a format cannot show a variable's values."""
-    known, found = (*BUILT_IN, *variables), {}
-    derived: dict[str, list[Placeholder]] = {name: [] for name in known}
+    """Raises InputError where a format cannot show an input's values. `samples` has all names."""
+    found = {}
+    formulas: dict[str, dict[Placeholder, DeckFormula]] = {name: {} for name in problem.variables}
     for one in used:
-        names = one.names(known)
-        if len(names) == 1 and one.formula not in known:
-            derived[names[0]].append(one)
-    for name, variable in variables.items():
+        if formula := _of_one_variable(problem, one, tuple(samples)):
+            formulas[formula.names[0]][one] = formula
+    for name in (name for name in problem.input_names if name not in problem.derived):
         plain = [one for one in used if one.formula == name]
+        variable = problem.variables.get(name)
         try:
             if not isinstance(variable, Real) or variable.levels == 1:
-                _check_listed(variable, plain)
+                _check_listed(list(dict.fromkeys(samples[name])), plain)
             elif plain:
                 found[name] = _plainly(variable, [one.format for one in plain])
             elif variable.step is None:
-                found[name] = _through_formulas(variable, derived[name], known)
+                found[name] = _through_formulas(variable, formulas[name])
         except InputError as error:
-            culprits = dict.fromkeys(str(one) for one in plain or derived[name] if one.format)
+            culprits = dict.fromkeys(str(one) for one in plain or formulas[name] if one.format)
             raise InputError(
                 f"{' with '.join(culprits) or name} {error}. Give the format more digits, or "
                 f"give {name} values that it shows."
             ) from None
     return {name: rounding for name, rounding in found.items() if rounding}
+
+
+def _of_one_variable(
+    problem: Problem, one: Placeholder, known: tuple[str, ...]
+) -> DeckFormula | None:
+    """The placeholder as a formula of one variable, if it is one with derived values spelt out."""
+    if one.formula in known and one.formula not in problem.derived:
+        return None
+    text = f"`{one.formula}`" if one.formula in known else one.formula
+    try:
+        formula = DeckFormula(
+            text, known, {name: problem.constants[name] for name in problem.derived}
+        )
+    except InputError:  # a derived value may read curves of the data
+        return None
+    return formula if len(formula.names) == 1 and formula.names[0] in problem.variables else None
+
+
+def coarse_formulas(
+    problem: Problem, used: Sequence[Placeholder], samples: Mapping[str, list[Any]]
+) -> list[str]:
+    """Remarks on the formats that round a formula of several inputs, which no search can undo.
+
+    Raises InputError if one leaves nothing of the differences between runs.
+    """
+    known, notes = tuple(samples), []
+    formulas = [
+        one
+        for one in dict.fromkeys(one._replace(line=0) for one in used if one.format)
+        if one.formula in problem.derived or one.formula not in known
+        if set(one.names(known)) <= set(problem.input_names)
+        if not _of_one_variable(problem, one, known)
+    ]
+    runs = _some_runs(problem) if formulas else []
+    for one in formulas:
+        formula = None if one.formula in known else read_formula(one.formula, known)
+        values = [formula.at(run) if formula else run[one.formula] for run in runs]
+        exact = np.array([value for value in values if value is not None] or [0], dtype=float)
+        shown = _read_back([one.format], exact)
+        error, span = np.abs(shown - exact).max(), np.ptp(exact) or abs(exact[0])
+        between = f"values from {exact.min():.4g} to {exact.max():.4g}"
+        if np.ptp(exact) > _ALIKE * np.abs(exact).max() and not np.ptp(shown):
+            raise InputError(f"{one} shows all {between} as {shown[0]:g}. Give it more digits.")
+        if error > _NOTICED * span:
+            notes.append(
+                f"{one} moves its {between} by up to {error:.2g}, so the solver will not get quite "
+                "the design that is stored. Give the format more digits, unless that is meant."
+            )
+    return notes
+
+
+def _some_runs(problem: Problem) -> list[Design]:
+    """The inputs of random designs, under each case and fidelity in turn."""
+    settings = list(product(problem.cases or [""], ["", *problem.coarse]))
+    X = np.random.default_rng(0).random((max(_RUNS, len(settings)), problem.space.d))
+    designs = problem.space.designs(X)
+    return [problem.inputs(design, *run) for design, run in zip(designs, cycle(settings))]
 
 
 def _writer(spec: str | None) -> Callable[[float], str]:
@@ -90,9 +153,8 @@ def _plainly(variable: Real, specs: Sequence[str | None]) -> Rounding | None:
     return _rounding(variable, read_back)
 
 
-def _check_listed(variable: Variable, plain: Sequence[Placeholder]) -> None:
+def _check_listed(options: list[Any], plain: Sequence[Placeholder]) -> None:
     """The user has named each of these values, so none is altered and none left out."""
-    options = [variable.low] if isinstance(variable, Real) else variable.options
     numbers = [one for one in options if isinstance(one, int | float)]
     shown = _read_back([one.format for one in plain], np.array(numbers, dtype=float))
     for value, other in zip(numbers, shown.tolist(), strict=True):
@@ -104,15 +166,14 @@ def _check_listed(variable: Variable, plain: Sequence[Placeholder]) -> None:
 
 
 def _through_formulas(
-    variable: Real, derived: Sequence[Placeholder], known: tuple[str, ...]
+    variable: Real, formulas: Mapping[Placeholder, DeckFormula]
 ) -> Rounding | None:
-    """For a variable that the deck holds only as {{x/2:.3f}} and the like.
+    """For a variable that the deck holds only as {{x/2:.3f}}, or in a derived value.
 
     The formula that tells most of its values apart decides. It must rise or fall all the way.
     """
     x, inverses = variable.from_unit(_PROBES), []
-    for one in derived:
-        formula = read_formula(one.formula, known)
+    for one, formula in formulas.items():
         y = formula.along(x)
         distinct = len(np.unique(_read_back([one.format], y)))
         finite = np.isfinite(y)

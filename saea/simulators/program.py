@@ -2,9 +2,11 @@
 
 import json
 import os
+import re
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -58,12 +60,28 @@ class Program:
             with blaming(name):
                 self.steps.append(Step(name, self.rules.steps[name], **chosen(own, Step)))
         self.inputs = self._read_inputs(Path(base).resolve(), by_step)
-        self._groups = {name: dakota.group(each) for name, each in problem.variables.items()}
-        self._samples = self._sample(problem)
+        samples = problem.input_samples()
+        self._variables = list(problem.variables)
+        # Enough of the problem to work out a run's inputs, and nothing that cannot be pickled.
+        self._stored: dict[str, Any] | None = None
+        if problem.derived or problem.optional or problem.cases or problem.fidelities:
+            self._stored = problem.to_dict() | {"constraints": []}
+        is_dakotas = any(step.parameters for step in self.steps)
+        self.groups = dakota.groups(problem.variables, samples) if is_dakotas else {}
+        built_in = {name: [value] for name, value in self._built_in(1, self.inputs.base).items()}
+        self._samples: dict[str, list[Any]] = built_in | self.rules.names.options | samples
+        self._settings = {
+            (case, fidelity): problem.settings(case, fidelity)
+            for case in problem.cases or [""]
+            for fidelity in ["", *problem.coarse]
+        }
         self._placeholders = self._check_placeholders()
-        used = {name for each in self._placeholders for name in each.names(self._samples)}
-        self.unused = [name for name in problem.variables if name not in used]
-        self._refuse_unfilled()
+        self.used = _behind(
+            problem, {x for one in self._placeholders for x in one.names(self._samples)}
+        )
+        self.unused = [name for name in problem.variables if name not in self.used]
+        self._refuse_unfilled(self._samples.keys() - self.used - {*fills.BUILT_IN})
+        self.notes = self._notes(problem)
 
     def _read_inputs(self, base: Path, by_step: Mapping[str, Mapping[str, Any]]) -> Inputs:
         named = {
@@ -78,16 +96,11 @@ class Program:
                 inputs.take_in(step.argv, step.shell, step.stdin)
         return inputs
 
-    def _built_in(self, id: int, folder: Path) -> dict[str, Any]:
+    def _built_in(self, id: int, folder: Path, case: str = "", fidelity: str = "") -> Design:
         values = id, str(folder), str(self.inputs.base), sys.executable
-        return dict(zip(fills.BUILT_IN, values, strict=True))
-
-    def _sample(self, problem: "Problem") -> dict[str, list[Any]]:
-        """The values on which placeholders are tried: each option, or else both bounds."""
-        samples = {name: [value] for name, value in self._built_in(1, self.inputs.base).items()}
-        for name, variable in problem.variables.items():
-            samples[name] = list(getattr(variable, "options", ())) or [variable.low, variable.high]  # type: ignore[union-attr]
-        return samples
+        return dict(zip(fills.BUILT_IN, values, strict=True)) | self.rules.names.given(
+            case, fidelity
+        )
 
     def _check_placeholders(self) -> list[fills.Placeholder]:
         """Returns those that carry the design to the solver."""
@@ -107,18 +120,17 @@ class Program:
             for step in self.steps:
                 with blaming(step.name), suppress(fills.NoValueError):
                     step.command(values, ())
-        is_dakotas = any(step.parameters for step in self.steps)
-        for name, group in self._groups.items() if is_dakotas else ():
+        for name, group in self.groups.items():
             spec = dakota.REAL_FORMAT if group is dakota.Group.CONTINUOUS else None
             found.append(fills.Placeholder(name, spec))
         return found
 
-    def _refuse_unfilled(self) -> None:
-        """A Dakota driver may fill such a file itself, and then no variable is unused."""
-        for name, asset in self.inputs.files.items() if self.unused else ():
+    def _refuse_unfilled(self, unused: set[str]) -> None:
+        """A Dakota driver may fill such a file itself."""
+        for name, asset in self.inputs.files.items() if unused and not self.groups else ():
             text = fills.decode(asset.content or b"").replace("\0", "")
             for found in fills.placeholders(text, name, self._samples):
-                if set(found.names(self._samples)).intersection(self.unused):
+                if unused.intersection(found.names(self._samples)):
                     raise InputError(
                         f"templates: {name} holds {found}, which would reach the "
                         f'solver unfilled. List it under templates = ["{name}"].'
@@ -131,26 +143,64 @@ class Program:
         """
         from saea.simulators.precision import roundings
 
-        return problem.rounded(roundings(problem.variables, self._placeholders))
+        return problem.rounded(roundings(problem, self._placeholders, self._samples))
+
+    def _notes(self, problem: "Problem") -> list[str]:
+        """What is allowed, but may be a mistake."""
+        from saea.simulators.precision import coarse_formulas
+
+        notes = coarse_formulas(problem, self._placeholders, self._samples)
+        kinds = {
+            "case": [name for values in problem.cases.values() for name in values],
+            "fidelity": [name for one in problem.fidelities.values() for name in one.set],
+        }
+        for kind in self.rules.names.options if not self.reads_design_file() else ():
+            if self.used.isdisjoint([kind, *kinds[kind]]):
+                notes.append(
+                    f"No template or argument holds a value that the {kind} sets. Unless the "
+                    f"solver reads {DESIGN_FILE}, every {kind} will give the same."
+                )
+        return notes
+
+    def reads_design_file(self) -> bool:
+        """Whether its commands, decks or scripts name that file."""
+        assets = [*self.inputs.code, *self.inputs.files.values()]
+        in_files = any(DESIGN_FILE.encode() in (asset.content or b"") for asset in assets)
+        return in_files or any(DESIGN_FILE in text for _, text in self.texts)
+
+    def steps_naming(self, output: str) -> list[int]:
+        """The places of the steps whose commands, decks or scripts name this output."""
+        word = re.compile(rf"(?<!\w){re.escape(output)}(?![\w.])")
+        texts = (
+            [
+                *step.argv,
+                *step.rules.promised,
+                *self.inputs.texts_for(step.argv, step.shell, step.stdin),
+            ]
+            for step in self.steps
+        )
+        return [index for index, own in enumerate(texts) if any(map(word.search, own))]
 
     def check_parallel(self) -> None:
         """Raise InputError if two runs at once could write one file of results or parameters."""
         linked = [Path(name) for name in self.inputs.links]
-        varied = [name for name, values in self._samples.items() if len(set(values)) > 1]
+        varied = {name for name in self._variables if len(set(self._samples[name])) > 1}
         values = {name: options[0] for name, options in self._samples.items()}
         for name in (name for step in self.steps for name in step.written):
-            places = set()
-            for id in (1, 2):
-                folder = Path("/study/runs", str(id))
-                path = folder / fills.fill(name, values | self._built_in(id, folder))
-                path = Path(os.path.normpath(path))
-                in_a_link = any(path.is_relative_to(folder / link) for link in linked)
-                places.add(path.relative_to(folder) if in_a_link else path)
             named = {each.formula for each in fills.placeholders(name, "results", values)}
-            if len(places) == 1 and not (varied and named.issuperset(varied)):
+            ids = [1] if varied and named >= varied else [1, 2]  # no two trials have one design
+            places: list[Path] = []
+            for id, (run, settings) in product(ids, self._settings.items()):
+                folder = Path("/study/runs", str(len(places)))
+                filled = fills.fill(name, values | self._built_in(id, folder, *run) | settings)
+                path = Path(os.path.normpath(folder / filled))
+                in_a_link = any(path.is_relative_to(folder / link) for link in linked)
+                places.append(path.relative_to(folder) if in_a_link else path)
+            if len(set(places)) < len(places):
+                marks = " and ".join(f"{{{{{x}}}}}" for x in ["run_id", *self.rules.names.options])
                 raise InputError(
                     f"results: several workers would all write {name}. Keep it in the run folder "
-                    "and out of any link, put {{run_id}} in its name, or set workers = 1."
+                    f"and out of any link, put {marks} in its name, or set workers = 1."
                 )
 
     def fingerprint(self) -> dict[str, str]:
@@ -177,7 +227,7 @@ class Program:
 
         To go on with a folder that was filled before, give the `shared` of its plan.
         """
-        values = self._built_in(id, folder) | design
+        values = self._built_in(id, folder, case, fidelity) | design
         if shared is None:
             (folder / DESIGN_FILE).write_text(json.dumps(design, indent=2) + "\n")
             self.inputs.place(folder, values)
@@ -193,7 +243,9 @@ class Program:
             stdin = step.stdin and fills.fill(step.stdin, values)
             parameters, path = {}, str(self.inputs.base) if step.parameters else ""
             if step.parameters and (responses := step.rules.responses):
-                text = dakota.parameters(values, self._groups, responses, id, step.aprepro)
+                text = dakota.parameters(
+                    values, self.groups, self._variables, responses, id, step.aprepro
+                )
                 parameters[fills.fill(step.parameters, values)] = text
             return Order(step, step.command(values, scripts), env, stdin, parameters, path, scripts)
 
@@ -206,3 +258,10 @@ class Program:
         if self.keep == "failed":
             return outcome.cause is None
         return self.keep == "none" and outcome.cause is not Cause.SETUP
+
+
+def _behind(problem: "Problem", names: set[str]) -> set[str]:
+    """The names, and those from which the derived values among them are computed."""
+    from saea.problem.syntax import names_in
+
+    return names.union(*(names_in(problem.constants[x]) for x in names & problem.derived.keys()))

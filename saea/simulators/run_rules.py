@@ -38,12 +38,33 @@ class SoFar(NamedTuple):
         return SoFar(self.fields | fields, [*self.revised, *revised], self.seconds + seconds)
 
 
+class RunNames(NamedTuple):
+    """What {{case}} and {{fidelity}} can stand for. A study without either has no such name."""
+
+    cases: list[str]
+    fidelities: list[str]
+
+    @classmethod
+    def of(cls, problem: "Problem") -> "RunNames":
+        return cls(list(problem.cases), list(problem.fidelities))
+
+    @property
+    def options(self) -> dict[str, list[str]]:
+        return {name: each for name, each in zip(("case", "fidelity"), self, strict=True) if each}
+
+    def given(self, case: str, fidelity: str) -> dict[str, str]:
+        """In a run, the last fidelity goes by ""."""
+        names = {"case": case, "fidelity": fidelity or "".join(self.fidelities[-1:])}
+        return {name: names[name] for name in self.options}
+
+
 class RunRules:
     """The `Reader` of a command. `keys` are those of `[simulator]`; no input file is read."""
 
     def __init__(self, problem: "Problem", keys: Keys) -> None:
         by_step = keys_by_step(keys)
         self._wanted = Wanted.by(problem)
+        self.names = RunNames.of(problem)
         self._units = all(own.get("units", True) for own in by_step.values())
         patterned = {name for own in by_step.values() for name in own.get("patterns") or ()}
         self.steps: dict[str, Rules] = {}
@@ -62,7 +83,7 @@ class RunRules:
     def _due(self, index: int, case: str) -> set[str]:
         """The outputs that must be there after this step: in the end all, and else its own."""
         rules, *later = self._in_order[index:]
-        due = self._wanted.by_case.get(case, set(self._wanted.names))
+        due = self._wanted.by_case.get(case, set())
         if not later:
             return due
         return due & rules.promised.difference(*(one.promised for one in later))
@@ -162,6 +183,7 @@ class RunRules:
     def _kept(self, folder: Path, case: str, fidelity: str) -> Iterator[tuple[int, KeptStep]]:
         """The steps that ran in a folder, each with the place of its present rules."""
         values: dict[str, Any] = {"run_dir": folder, "study_dir": folder.parent.parent}
+        values |= self.names.given(case, fidelity)
         with suppress(OSError, ValueError):
             values["run_id"] = int(folder.name.partition("-")[0])
             values |= json.loads((folder / DESIGN_FILE).read_bytes())

@@ -17,7 +17,7 @@ class StopRule:
     """Plain values, which can go to any machine. The coordinator makes one for each job."""
 
     stored: dict[str, Any]  # the study's `Problem.to_dict`
-    outputs: frozenset[str]  # those that no later step is expected to change
+    final_after: dict[str, int]  # the outputs that may stop a run, each from which step on
     units: dict[str, str]  # the study's
 
     @cached_property
@@ -27,13 +27,14 @@ class StopRule:
         return Problem.from_dict(self.stored)
 
     def broken(
-        self, inputs: Design, outputs: Outputs, units: Mapping[str, str], case: str
+        self, step: int, inputs: Design, outputs: Outputs, units: Mapping[str, str], case: str
     ) -> str | None:
         """The limit that these outputs break, in words. One in an unknown unit breaks none."""
         outputs = convert(outputs, units, self.units, ()).outputs
         certain = {
             name: outputs[name]
-            for name in self.outputs & outputs.keys()
+            for name, first in self.final_after.items()
+            if first <= step and name in outputs
             if not isinstance(outputs[name], str) and (name in self.units or not units.get(name))
         }
         if not certain:

@@ -201,7 +201,8 @@ class Rules:
 
         def is_own(file: str, name: str) -> bool:
             if within(name).startswith("../"):
-                return "run_id" in file  # any other has been written over since
+                named = [x in file for x in ("run_id", "case", "fidelity") if x in step.values]
+                return "run_id" in file and all(named)  # any other has been written over since
             if within(name) in step.later or (
                 within(name) in step.earlier and file not in step.shared
             ):
@@ -324,7 +325,7 @@ def _responses(
             f"responses lacks {absent[0]!r}, which the study uses."
             f"{suggestion(absent[0], responses)} List what the driver writes, in its order."
         )
-    if spaced := [name for name in (*problem.variables, *responses) if len(name.split()) > 1]:
+    if spaced := [name for name in (*problem.input_names, *responses) if len(name.split()) > 1]:
         raise InputError(
             f"protocol: Dakota's files allow no space in a name. Rename {spaced[0]!r}."
         )
