@@ -55,7 +55,7 @@ def wants_log(values: ArrayLike) -> bool:
         np.digitize(known, [high * ROUND_OFF, high * ROUND_OFF**0.5]), minlength=3
     )
     # Values that truly fall that low pass through the decades between.
-    has_round_off = zeros and between < large // 5
+    has_round_off = zeros and between < large // 4
     return bool(high / LOG_RATIO > low and not has_round_off)
 
 

@@ -135,7 +135,7 @@ def _worded(study: Analysis, rows: list[dict[str, Any]]) -> pd.DataFrame:
     if len(study.problem.objectives) > 1:
         return table
     table = table.rename(columns=FOR_ONE_OBJECTIVE)
-    return table[[title for title in table if "front" not in title.lower()]]
+    return table[[title for title in table.columns if "front" not in title.lower()]]
 
 
 def _failures(study: Analysis) -> Section:

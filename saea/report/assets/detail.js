@@ -15,7 +15,7 @@ function drawDetail() {
   if (heading === detailOf) return;
   detailOf = heading;
   const parts = [
-    make("button", { ariaLabel: "Back to the recommended run", onclick: () => select(null) }, "\u00d7"),
+    make("button", { className: "on-screen", ariaLabel: "Back to the recommended run", onclick: () => select(null) }, "\u00d7"),
     make("h3", {}, heading),
     make("p", {}, ...kindOf(row)),
     make("p", { className: "poor" }, runs.notes[row]),

@@ -41,10 +41,13 @@ async function drawFigures() {
 }
 
 // A browser prints without waiting for scripts, so the page is laid out for paper beforehand.
+const narrow = document.getElementById("narrow");
+const narrowScreens = narrow.media;
 const isPrinting = () => document.body.classList.contains("printing");
 
 function layOut(forPaper) {
   document.body.classList.toggle("printing", forPaper);
+  narrow.media = forPaper ? "all" : narrowScreens;
   for (const element of figures.keys()) {
     if (!element.layout) continue;
     Plotly.relayout(element, { width: forPaper ? element.clientWidth : null, autosize: true });

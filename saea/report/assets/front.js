@@ -90,7 +90,8 @@ function dragBands(element, down) {
     }
     update();
   };
-  down.preventDefault(); // which keeps the drag from Plotly
+  down.preventDefault(); // which keeps the drag from Plotly, and in Firefox the focus where it is
+  document.activeElement.blur();
   return { drag, drop };
 }
 

@@ -4,7 +4,7 @@ const INSET = 6; // pixels at each end of an axis, so that a drag can start beyo
 const box = $("#parallel");
 const canvas = $("#parallel canvas");
 const axes = runs.columns.filter((column) => column.axis).slice(0, MOST_AXES).map(addAxis);
-const axisRoom = clamp(7 * Math.max(...axes.map(({ column }) => column.name.length)), 58, 92); // pixels, at least
+const axisRoom = clamp(7 * Math.max(...axes.map(({ column }) => column.name.length)), 54, 92); // pixels, at least
 
 function addAxis(column) {
   const title = make("b", { title: column.name }, ...breakable(column.name), column.log ? make("small", {}, "log") : "");
@@ -47,7 +47,9 @@ function placeAxis(axis, x) {
     mark.style.top = `${axis.y(value) - top}px`;
     return mark;
   };
-  const label = (x) => (x === high && x < most ? "\u2265" : x === low && x > least ? "\u2264" : "") + format(from(x), column, -1);
+  const beyond = (x) => (x === high && x < most ? "\u2265" : x === low && x > least ? "\u2264" : "");
+  const isRoundOff = (x) => !column.log && Math.abs(x) < 1e-14 * reach;
+  const label = (x) => beyond(x) + format(isRoundOff(x) ? 0 : from(x), column, -1);
   const marks = column.options
     ? column.options.map((option, i) => at("span", i, ...breakable(option)))
     : [...new Set(values.length ? [low, high] : [])].map((x) => at("span", from(x), label(x)));
