@@ -158,7 +158,7 @@ def _designs(problem: Problem, records: Sequence[Evaluation], derived: Collectio
     columns = {name: [design[name] for design in designs] for name in problem.variables}
     if derived:
         settings = [problem.settings(one.case, one.fidelity) for one in records]
-        values = problem._derive(RunFrame(designs, settings)) if records else []
+        values = problem.derive(RunFrame(designs, settings)) if records else []
         columns |= {name: [one[name] for one in values] for name in derived}
     return columns
 

@@ -95,7 +95,8 @@ class Sheet:
         self.outdated: dict[SheetRow, Evaluation] = {}  # rows that repeat a retired run
         self.idle = 0  # rows of designs that say nothing of any run
         faults, skipped, undesigned = [], [], []
-        for position, (number, cells) in enumerate(table.rows):
+        for number, cells in table.rows:
+            first, last = number == table.rows[0][0], number == table.rows[-1][0]
             where = f"{table.unit} {number}"
             label = self._label(cells)
             if is_comment(label):
@@ -107,12 +108,12 @@ class Sheet:
             except InputError as error:
                 if self._ended_before_design(cells):
                     undesigned.append(where)
-                elif summary or (label and self._is_wording(cells, label, first=position == 0)):
+                elif summary or (label and self._is_wording(cells, label, first=first)):
                     skipped.append(where)
                 else:
                     faults.append(f"{where}: {error}")
             else:
-                if summary and position == len(table.rows) - 1:
+                if summary and last:
                     faults.append(f"{where} may be a run or a summary. Remove it or its label")
         self.refuse(list(dict.fromkeys(faults)))
         columns = self.layout.variables | self.layout.needed
@@ -124,7 +125,9 @@ class Sheet:
         if renamed:
             self.notes.append(f"Read {listing(renamed)}, with no change of units.")
         if skipped:
-            self.notes.append(f"Not read, as units, comments or totals: {listing(skipped)}.")
+            self.notes.append(
+                f"Not read, as units, comments or totals: {listing(dict.fromkeys(skipped))}."
+            )
         if undesigned:
             self.notes.append(
                 f"Not read, as unfinished and without a design: {listing(undesigned)}."
@@ -144,7 +147,7 @@ class Sheet:
         designs = {row: (row.design, known[row.id]) for row in self.rows if row.id in known}
         edited = changed_cells(designs, self.problem.variables)
         for row in designs.keys() - edited.keys():
-            row.trial, row.design = row.id, known[row.id]
+            row.trial, row.design = int(row.id), known[row.id]
         if self._of_designs:
             telling = [x for x in self.rows if not x.trial or self.results & x.outputs.keys()]
             self.idle += len(self.rows) - len(telling)
