@@ -12,7 +12,8 @@ import numpy as np
 
 from saea.checks import whole
 from saea.errors import InputError
-from saea.problem.problem import MAX_CONSTRAINTS, MAX_OBJECTIVES, MAX_VARIABLES, Problem, check_size
+from saea.problem.names import check_size
+from saea.problem.problem import MAX_CONSTRAINTS, MAX_OBJECTIVES, MAX_VARIABLES, Problem
 from saea.problem.variables import Array, Binary, Choice, Integer, Real, Variable
 from saea.record import Design
 

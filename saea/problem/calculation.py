@@ -106,7 +106,7 @@ class Calculation:
             case ast.Call(ast.Name("interp"), [x, xp, fp]):
                 return interpolate(self.value(x), self.value(xp), self.value(fp), self._about(node))
             case ast.Call(ast.Name(name), [ast.Name(variable)]) if name == EXISTS:
-                return np.array([x is not None for x in self._frame.values(variable)], dtype=float)
+                return (np.asarray(self._frame.values(variable), object) != np.array(None)) * 1.0
             case ast.Call(ast.Name(name), arguments):
                 return self._each(node, FUNCTIONS[name], *map(self.value, arguments))
             case ast.IfExp(test, body, orelse):

@@ -22,7 +22,6 @@ from saea.problem.shapes import check_shapes
 from saea.problem.syntax import (
     REDUCTIONS,
     is_condition,
-    is_linear,
     names_in,
     nodes,
     parse,
@@ -150,13 +149,21 @@ class Formulation:
 
     def finite_rules(self) -> list[Limit]:
         """No design is run for which a derived value is infinite or NaN."""
-        rules, everywhere = [], {str(i): one for i, one in enumerate(self._every_setting)}
-        for name, tree in self._derived.items():
-            if not (is_condition(tree) or is_linear(tree, self.inputs)):
-                zero = ast.BinOp(ast.Constant(0), ast.Mult(), tree)
-                rule = Limit(f"{name} is a finite number", Expression(zero, self.inputs), upper=1)
-                rules += self._without_runs(self._guarded(rule), everywhere)
-        return rules
+        risky, seen = {}, set[ast.expr]()
+        for name, tree in self._derived.items():  # each comes after those that it uses
+            own = set(nodes(tree)) - seen
+            seen |= own
+            if any(map(_may_be_undefined, own)):
+                risky[name] = tree
+        if not risky:
+            return []
+        zeros = [ast.BinOp(ast.Constant(0), ast.Mult(), tree) for tree in risky.values()]
+        tree = ast.BoolOp(
+            ast.And(), [ast.Compare(x, [ast.LtE()], [ast.Constant(1)]) for x in zeros]
+        )
+        rule = Limit(f"{listing(risky)} must be finite", Expression(tree, self.inputs))
+        everywhere = {str(i): one for i, one in enumerate(self._every_setting)}
+        return self._without_runs(self._guarded(rule), everywhere)
 
     # Objectives
 
@@ -316,6 +323,18 @@ def _as_variable(values: list[Any]) -> Variable:
     if any(isinstance(one, str) for one in values):
         return Choice(list(dict.fromkeys(values)))
     return Sizes(list(dict.fromkeys(int(x) if isinstance(x, bool) else x for x in values)))
+
+
+def _may_be_undefined(node: ast.expr) -> bool:
+    """Whether this one operation is any that a polynomial lacks."""
+    match node:
+        case ast.BinOp(_, ast.Div(), ast.Constant(int() | float() as divisor)):
+            return not divisor
+        case ast.BinOp(_, ast.Add() | ast.Sub() | ast.Mult()):
+            return False
+        case ast.BinOp(_, ast.Pow(), ast.Constant(int())):
+            return False
+    return isinstance(node, ast.BinOp | ast.Call | ast.Subscript)
 
 
 def _is_flag(variable: Variable) -> bool:

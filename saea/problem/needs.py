@@ -1,12 +1,12 @@
 """What a run of one case must give, and why its outputs fall short."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from saea.problem.cases import Scope, split
+from saea.problem.cases import Scope, Values, split
 from saea.problem.faults import explain, unusable
 from saea.problem.frame import RunFrame, number
 from saea.problem.quantities import Expression, Quantity
@@ -78,3 +78,22 @@ class Needs:
                 if len(complaints) == 1 and None not in complaints and np.isnan(values).all():
                     return True
         return False
+
+
+def fault_of_trial(
+    needs: Mapping[str, Needs],
+    settings: Callable[[str], Values],
+    design: Design,
+    outputs: Mapping[str, Any],
+) -> Failure | None:
+    """The first fault in a trial's outputs, which are named like `fast.gain`."""
+    by_case: dict[str, dict[str, Any]] = {case: {} for case in ("", *needs)}
+    for name, value in outputs.items():
+        case, plain = split(name, needs)
+        by_case[case][plain] = value
+    for case, one in needs.items():
+        own = by_case[case] | settings(case)
+        borrowed = {name: outputs[name] for name in one.borrowed if name in outputs}
+        if fault := one.fault(design, own) or one.fault_of(one.joint, design, own | borrowed):
+            return fault._replace(reason=f"{case}: {fault.reason}")
+    return None

@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import asdict, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -24,13 +25,14 @@ from saea.problem.data import read_data
 from saea.problem.domain import Domain
 from saea.problem.formulation import Formulation
 from saea.problem.frame import CandidateFrame, CrossedFrame, RunFrame
-from saea.problem.needs import Needs
+from saea.problem.names import check_apart, check_names, check_size
+from saea.problem.needs import Needs, fault_of_trial
 from saea.problem.objective import Objective as Objective
 from saea.problem.quantities import Expression, FunctionQuantity
 from saea.problem.rounding import Rounding
 from saea.problem.space import Space
 from saea.problem.variables import KINDS, Array, Binary, Variable, samples_of, share
-from saea.record import RESERVED, Design, Failure
+from saea.record import Design, Failure
 from saea.text import listing
 
 MAX_VARIABLES = 200
@@ -46,11 +48,6 @@ def as_list(constraints: Any) -> list[Any]:
     """One constraint may stand for a list of them."""
     single = isinstance(constraints, str) or not isinstance(constraints, Iterable)
     return [constraints] if single else list(constraints)
-
-
-def check_size(count: int, what: str, least: int, most: int) -> None:
-    if not least <= count <= most:
-        raise InputError(f"saea takes {least} to {most} {what}, got {count}")
 
 
 class Problem:
@@ -92,8 +89,8 @@ class Problem:
         fidelities: Mapping[str, Fidelity] | None = None,
         min_yield: float | None = None,
     ) -> None:
-        _check_names(variables, "variables", MAX_VARIABLES, "{'x': saea.Real(0, 1)}")
-        _check_names(objectives, "objectives", MAX_OBJECTIVES, "{'mass': 'min'}")
+        check_names(variables, "variables", MAX_VARIABLES, "{'x': saea.Real(0, 1)}")
+        check_names(objectives, "objectives", MAX_OBJECTIVES, "{'mass': 'min'}")
         for name, variable in variables.items():
             if not isinstance(variable, Variable):
                 raise InputError(
@@ -127,7 +124,7 @@ class Problem:
         # The variables that a design may leave out.
         self.optional = list(dict.fromkeys([*self.space.fixed, *self.space.activity.conditions]))
         if self.derived:
-            self.input_samples()
+            self.input_samples()  # which refuses a derived value that never is a number
 
         goals = [self._goal(name, one) for name, one in self.objectives.items()]
         self.goals, self.scopes = [goal for goal, _ in goals], [scope for _, scope in goals]
@@ -168,34 +165,21 @@ class Problem:
         computed = [name for name, one in self.objectives.items() if one.expression is not None]
         for name in self.variables.keys() & computed:
             raise InputError(f"objective {name!r} has a variable's name; call it otherwise")
-        of_runs = {"case": self.cases, "fidelity": self.fidelities}
-        inputs = {
-            "a variable": list(self.variables),
-            "a derived value": list(self.derived),
-            "data": list(self.data),
-        }
-        values = {
-            "a value of the cases": list(next(iter(self.cases.values()), ())),
-            "a value of the fidelities": [x for one in self.fidelities.values() for x in one.set],
-            "an objective with an expression": computed,
-        }
-        others = {
-            "a variable": list(self.variables),
-            "data": tables,
-            "a case": list(self.cases),
-        }
-        columns = {"a column of the runs": [name for name, used in of_runs.items() if used]}
-        shown = {"a variable": list(self.variables), "an objective": list(self.objectives)}
-        groups = [inputs | values, others if self.cases else {}]
-        groups += [{kind: names} | columns for kind, names in shown.items()]
-        for group in groups:
-            kinds: dict[str, str] = {}
-            for kind, names in group.items():
-                for name in names:
-                    if kinds.setdefault(name, kind) != kind:
-                        raise InputError(
-                            f"{name!r} is both {kinds[name]} and {kind}; rename or remove one"
-                        )
+        check_apart(
+            {
+                "a variable": self.variables,
+                "a derived value": self.derived,
+                "data": self.data,
+                "a value of the cases": next(iter(self.cases.values()), ()),
+                "a value of the fidelities": self.settings(),
+                "an objective with an expression": computed,
+            }
+        )
+        check_apart({"a variable": self.variables, "a case": self.cases})
+        check_apart({"data": tables, "a case": self.cases})
+        columns = compress(("case", "fidelity"), (self.cases, self.fidelities))
+        shown = [*self.variables, *self.objectives, *self.derived]
+        check_apart({"a variable, objective or derived value": shown, "a column of runs": columns})
 
     def _probes(self, n: int) -> Array:
         """X on which formulas and functions are tried."""
@@ -306,9 +290,12 @@ class Problem:
         }
         for name, condition in conditions.items():
             if condition(RunFrame([design], [{}]))[0] <= 0:
-                if _is_blank(given.get(name)):
+                variable, value = self.variables[name], given.get(name)
+                if _is_blank(value) and not (
+                    isinstance(value, str) and value in samples_of(variable)
+                ):
                     raise InputError(f"this design lacks {self._active(name)}")
-                design[name] = self.variables[name].native(given[name], name)
+                design[name] = variable.native(value, name)
         return design
 
     def _active(self, name: str) -> str:
@@ -395,22 +382,9 @@ class Problem:
         Where there are cases and none is named, they are a trial's: `fast.gain` and so on.
         """
         if self.cases and not case:
-            return self._fault_of_trial(design, outputs)
+            return fault_of_trial(self.needs, self.settings, design, outputs)
         needs = self.needs.get(case)
         return needs.fault(design, self.with_settings(outputs, case, fidelity)) if needs else None
-
-    def _fault_of_trial(self, design: Design, outputs: Mapping[str, Any]) -> Failure | None:
-        by_case: dict[str, dict[str, Any]] = {case: {} for case in ("", *self.cases)}
-        for name, value in outputs.items():
-            case, plain = self.split(name)
-            by_case[case][plain] = value
-        for case, needs in self.needs.items():
-            own = self.with_settings(by_case[case], case)
-            borrowed = {name: outputs[name] for name in needs.borrowed if name in outputs}
-            fault = needs.fault(design, own) or needs.fault_of(needs.joint, design, own | borrowed)
-            if fault:
-                return fault._replace(reason=f"{case}: {fault.reason}")
-        return None
 
     def with_settings(self, outputs: Mapping[str, Any], case: str, fidelity: str = "") -> Any:
         """A run's outputs as formulas see them. A value that is set hides an output of its name."""
@@ -485,7 +459,7 @@ def _is_blank(value: Any) -> bool:
 
 
 def _derived(given: Any) -> dict[str, str]:
-    _check_names(given, "derived values", MAX_DERIVED, "{'radius': 'diameter / 2'}", least=0)
+    check_names(given, "derived values", MAX_DERIVED, "{'radius': 'diameter / 2'}", least=0)
     for name, formula in given.items():
         if not isinstance(formula, str | int | float):
             raise InputError(
@@ -510,17 +484,3 @@ def _objective(name: str, given: str | Objective) -> Objective:
         return given if isinstance(given, Objective) else Objective(given)
     except InputError as error:
         raise InputError(f"objective {name!r}: {error}") from None
-
-
-def _check_names(named: Any, what: str, most: int, example: str, least: int = 1) -> None:
-    if not isinstance(named, Mapping):
-        raise InputError(f"{what} must be a dict such as {example}, got {named!r}")
-    check_size(len(named), what, least, most)
-    for name in named:
-        if not isinstance(name, str) or not name.strip():
-            raise InputError(f"the names of {what} must be text, got {name!r}")
-        if name in RESERVED:
-            raise InputError(
-                f"{name!r} is a column of every result ({', '.join(RESERVED)}); "
-                f"give this one of the {what} another name"
-            )

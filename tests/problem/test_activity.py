@@ -176,7 +176,7 @@ def test_no_design_is_drawn_whose_derived_value_is_undefined():
     assert all(one["t"] >= 2 * (one["bore"] or 0) for one in designs)
     thinnest = min(designs, key=lambda one: one["t"])
     assert thinnest["t"] < 2 and problem.inputs(thinnest)["side"] == 0
-    assert "side is a finite number" in problem.allows(thinnest | {"hole": "round", "bore": 3.0})
+    assert "side must be finite" in problem.allows(thinnest | {"hole": "round", "bore": 3.0})
     assert problem.constraints == ()
 
 

@@ -233,7 +233,7 @@ def test_a_problem_without_the_new_names_is_stored_as_before():
         ({"data": {"v": 1}}, "both data and a value of the cases"),
         ({"data": {"fast": {"y": [1]}}}, "both data and a case"),
         ({"cases": {"a": {"mesh": 1}}, "fidelities": MESHES}, "cases and a value of the fidel"),
-        ({"objectives": "case"}, "column of the runs"),
+        ({"objectives": "case"}, "a column of runs"),
         ({"objectives": "v"}, "depends on the design"),
         ({"objectives": {"f": Objective("min", cases={"fats": 1})}}, "Did you mean 'fast'"),
         ({"objectives": {"f": Objective("min", cases="mean")}, "cases": {}}, "has none"),
