@@ -97,6 +97,14 @@ class RunKey(NamedTuple):
     case: str = ""
     fidelity: str = ""  # of a cheaper model; the last fidelity, which is the truth, is ""
 
+    @property
+    def label(self) -> str:
+        """What tells the run from its trial's others, as in "fast-coarse"."""
+        return "-".join(filter(None, [self.case, self.fidelity]))
+
+    def __str__(self) -> str:
+        return f"{self.trial} ({self.label})" if self.label else str(self.trial)
+
 
 class Run(NamedTuple):
     """One attempt at a trial. `reason` is a line of saea's, `message` the solver's own words."""
@@ -127,6 +135,12 @@ class Run(NamedTuple):
     @property
     def finished(self) -> bool:
         return self.status in _FINISHED
+
+    def measures_as(self, other: "Run") -> bool:
+        """Whether both are attempts at one run. A case may be renamed, but a number stays."""
+        if self.number or other.number:
+            return (self.trial, self.number) == (other.trial, other.number)
+        return self.key == other.key
 
     @property
     def ended_well(self) -> bool:

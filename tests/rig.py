@@ -1,9 +1,12 @@
 """A small problem, and a simulator whose calls are counted and whose faults are scripted."""
 
+import itertools
 import time
 
 import saea
 from saea.history.history import History
+from saea.record import Proposal
+from saea.search.optimiser import Optimiser
 
 X = {"x": saea.Real(0, 1), "y": saea.Real(0, 1)}
 GOALS = {"cost": "min", "loss": "min"}
@@ -59,3 +62,43 @@ def until(condition, seconds=120):
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.02)
     return found
+
+
+LOADS = {"light": {"load": 1}, "usual": {"load": 2}, "heavy": {"load": 3}}
+MESHES = {"coarse": saea.Fidelity({"mesh": 8}, cost=0.3), "fine": saea.Fidelity({"mesh": 2})}
+LOADED = saea.Problem(X, GOALS, cases=LOADS)
+
+
+def loaded(design):
+    """`answer` under a load and on a mesh, where the problem has those."""
+    outputs = answer(design)
+    return outputs | {"loss": outputs["loss"] * design.get("load", 2) + design.get("mesh", 0) / 100}
+
+
+def runs_of(result):
+    return [run for one in result.records for run in one.runs]
+
+
+def propose_every_run(monkeypatch):
+    """A method that wants each design in every case at every fidelity, whatever room there is."""
+
+    def propose(self, evaluations, n, room=None, costs=None):
+        have = {(*one.design.values(), x.case, x.fidelity) for one in evaluations for x in one.runs}
+        failed = [one.design for one in evaluations if one.status in ("failed", "stopped")]
+        wanted = (
+            Proposal(design, "initial", case, fidelity)
+            for i in itertools.count(1)
+            if (design := {"x": i * 0.618 % 1, "y": i * 0.414 % 1}) not in failed
+            for fidelity in [*self.problem.coarse, ""]
+            for case in self.problem.needed_cases
+            if (*design.values(), case, fidelity) not in have
+        )
+        return list(itertools.islice(wanted, n))
+
+    def start(self, problem, *arguments):
+        self.problem = problem
+        original(self, problem, *arguments)
+
+    original = Optimiser.__init__
+    monkeypatch.setattr(Optimiser, "__init__", start)
+    monkeypatch.setattr(Optimiser, "propose", propose)

@@ -3,26 +3,24 @@
 import signal
 from collections.abc import Mapping
 from contextlib import suppress
-from copy import copy
 from pathlib import Path
 from typing import Any, TextIO
 
 import numpy as np
 
 from saea.api.result import Result
+from saea.api.simulator import as_simulator
 from saea.api.study import PathLike, PenaltiesOption, Study
-from saea.backends.backend import Simulator
 from saea.coordinator.loop import NO_BUDGET, Coordinator
 from saea.coordinator.options import Options
 from saea.coordinator.progress import notify
-from saea.durations import seconds
 from saea.errors import InputError, SetupError
 from saea.history.changes import OnChange
+from saea.history.costs import exact
 from saea.problem import adapters
 from saea.problem.problem import Problem
 from saea.search.settings import Settings
 from saea.simulators.fingerprint import fingerprint
-from saea.simulators.function import Function
 from saea.simulators.program import Program
 from saea.text import count
 
@@ -45,6 +43,7 @@ def minimize(
     settings: Settings | Mapping[str, Any] | None = None,
     penalties: PenaltiesOption = None,
     initial: Any = None,
+    learn_from: Any = None,
     path: PathLike | None = None,
     previous: Mapping[str, Any] | None = None,
     on_change: OnChange | None = None,
@@ -64,15 +63,20 @@ def minimize(
     pymoo problem.
 
     Args:
-        budget: The study's total, failed runs included. On a stored study, a larger one extends it.
+        budget: The study's total of runs, failed ones included; a coarse run counts its cost. On a
+            stored study, a larger one extends it.
         seed: The same seed gives the same designs. By default one is drawn, and stored.
         method: "saea" (the default), "saea-classic" or "nsga2".
         settings: A `Settings`, or a dict of its fields.
         penalties: The numbers by which the simulator reports a failure, such as [-1]. With "auto",
             the default, they are recognised; with [], every number is a result.
         initial: Designs to run first, or earlier results: dicts, an array, a DataFrame or a file.
+        learn_from: Results of a similar simulator, matched by name: a Result, the path of a study
+            or a table, a DataFrame, or a list of these. They steer the search, and never reach the
+            front. Results that were set aside are such a source too, unless this is False or [].
         path: The study's file. The same call resumes it.
-        previous: The value that each new variable had in the stored runs.
+        previous: The value that each new variable had in the stored runs; and under "case", the
+            case that they were, if the study had no cases.
         on_change: "keep" or "set-aside" the stored results if the simulator has changed.
         workers: How many runs at once.
         executor: A concurrent.futures.Executor or a Dask client to run them on.
@@ -96,7 +100,7 @@ def minimize(
         12
     """
     simulate, problem = _form(fun, problem, bounds, n_obj, n_constr)
-    simulator = _simulator(simulate, seconds(timeout, "timeout"))
+    simulator = as_simulator(simulate, timeout)
     if isinstance(simulator, Program):
         problem = simulator.as_run(problem)
     if budget is None and not (path and Path(path).expanduser().exists()):
@@ -113,6 +117,7 @@ def minimize(
         previous=previous,
         fingerprint=None if path is None else fingerprint(simulator, problem),
         on_change=on_change,
+        learn_from=learn_from,
     ) as study:
         if initial is not None:
             for note in study.add(_table(initial, problem)).notes:
@@ -146,18 +151,6 @@ def _form(fun: Any, problem: Any, bounds: Any, n_obj: Any, n_constr: Any) -> tup
     raise InputError(f"these arguments fit none of the three forms: {_FORMS}")
 
 
-def _simulator(simulate: Any, timeout: float | None) -> Simulator:
-    if isinstance(simulate, Program):
-        program = copy(simulate)
-        program.timeout = timeout or program.timeout
-        return program
-    if not callable(simulate):
-        raise InputError(
-            f"The simulator must be a function of one design or a saea.Command, not {simulate!r}."
-        )
-    return Function(simulate, timeout)
-
-
 def _table(initial: Any, problem: Problem) -> Any:
     """What `Study.add` takes. Rows of values are designs, in the order of the variables."""
     if isinstance(initial, Mapping):
@@ -180,9 +173,9 @@ def _report_end(study: Study, coordinator: Coordinator) -> None:
     history, budget = study.history, study.history.setup.budget
     if coordinator.signal == signal.SIGTERM and history.done:
         coordinator.keep_recovery()  # the process is about to end
-    if coordinator.signal or history.done < (budget or 0):
+    if coordinator.signal or not history.budget_is_spent(history.done):
         way_on = "" if coordinator.exhausted else f" {_way_on(study, coordinator, 'Go on')}"
-        notify(f"{history.progress.stopped} {history.done} of {budget} done.{way_on}")
+        notify(f"{history.progress.stopped} {exact(history.done, 2)} of {budget} done.{way_on}")
     if coordinator.signal == signal.SIGTERM:
         raise SystemExit(128 + signal.SIGTERM)
     if coordinator.signal and study.path:
@@ -196,4 +189,5 @@ def _way_on(study: Study, coordinator: Coordinator, go_on: str, result: str = "r
         return f"{go_on} by adding path={str(coordinator.recovery)!r} to the call."
     if not study.history.done:
         return f"{go_on} with the same call."
-    return f"{go_on} with initial={result}.evaluations and the rest of the budget."
+    table = "runs" if study.history.has_several_runs else "evaluations"
+    return f"{go_on} with initial={result}.{table} and the rest of the budget."

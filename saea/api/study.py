@@ -1,24 +1,30 @@
 """A study whose loop the user owns, and the reading of a stored one."""
 
+import math
 import os
 import secrets
+import signal
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self, get_args
+from typing import TYPE_CHECKING, Any, Literal, Self, Unpack, get_args
 
 from saea.api.result import Result
+from saea.api.sources import as_list, read_sources, take_sources
 from saea.backends.tickets import Ticket
-from saea.checks import whole
-from saea.coordinator.options import penalties_option, search_options
+from saea.checks import finite, whole
+from saea.coordinator.options import Options, RunOptions, penalties_option, search_options
 from saea.coordinator.progress import notify
 from saea.coordinator.proposer import Proposer, stored_settings
 from saea.errors import InputError, SaeaError
+from saea.history import selection
 from saea.history.changes import OnChange, adopt, carry_over, read_again
 from saea.history.contents import Contents, Retirement, Setup, runs_folder
+from saea.history.copies import queue_copies, unfinished_runs
 from saea.history.history import History
+from saea.history.merging import merge
 from saea.history.store import Store
 from saea.problem.evaluation import as_counted, evaluate
 from saea.problem.problem import Problem
@@ -28,6 +34,8 @@ from saea.simulators.plain import plain
 from saea.text import listing
 
 if TYPE_CHECKING:
+    from saea.backends.backend import Simulator
+    from saea.results.yields import MeasuredYield
     from saea.tables.importing import Changes, Summary
 
 PenaltiesOption = Sequence[float] | Literal["auto"] | None
@@ -42,7 +50,7 @@ class Study:
     Args:
         problem: What is optimised. It may be left out for a stored study.
         path: The study's file. Without one, the study lives in memory.
-        seed, method, settings, penalties, previous, on_change: As for `minimize`.
+        seed, method, settings, penalties, previous, on_change, learn_from: As for `minimize`.
         budget: A hint that sizes and paces the search. It never limits `ask`.
         fingerprint: The parts of the simulator and their versions, such as {"solver": "2024.1"}.
             If it differs from the stored one, `on_change` says what becomes of the results.
@@ -70,6 +78,7 @@ class Study:
         penalties: PenaltiesOption = None,
         fingerprint: Mapping[str, str] | Fingerprint | None = None,
         on_change: OnChange | None = None,
+        learn_from: Any = None,
     ) -> None:
         if not (isinstance(problem, Problem) or (problem is None and path is not None)):
             raise InputError(f"a Study needs a saea.Problem, got {problem!r:.200}")
@@ -86,16 +95,30 @@ class Study:
         try:
             if isinstance(fingerprint, Mapping):
                 fingerprint = Fingerprint(dict(fingerprint))
+            given = [] if learn_from is None else as_list(learn_from)
+            sources, notes = {}, list[str]()
+            if given:  # first, since a mistake here must leave all as it was
+                ours = problem or history.problem
+                sources, notes = read_sources(given, ours, history.sources, self.path)
             waiting = _uncollected(history)
             news = carry_over(history, problem, fingerprint, previous, on_change, waiting)
-            for line in news + adopt(history, asked):
-                history.log(line)
-                notify(line)
+            if learn_from is not None:
+                news += take_sources(history, sources, with_set_aside=bool(given))
+            self.announce(news + adopt(history, asked))
+            for note in notes:
+                notify(note)
             self._commit()
         except BaseException:
             history.close()
             raise
         self.problem = history.problem
+        self._is_tied, self._on_change = fingerprint is not None, on_change
+
+    def announce(self, news: list[str]) -> None:
+        """Tell the user of changes, and note them in the study's log."""
+        for line in news:
+            self.history.log(line)
+            notify(line)
 
     @property
     def seed(self) -> int:
@@ -108,53 +131,80 @@ class Study:
 
     @property
     def records(self) -> list[Evaluation]:
-        """`evaluations`, but with excluded results and penalties as they came in."""
-        runs = self.history.runs
+        """`evaluations` and any copies, with excluded results and penalties as they came in."""
+        history = self.history
         return [
-            evaluate(self.problem, one, [*map(_as_given, runs[one.id])])
-            for one in self.history.trials.values()
+            evaluate(self.problem, one, [*map(_as_given, history.made(one.id))])
+            for one in history.trials.values()
         ]
 
     @property
     def pending(self) -> list[Trial]:
-        """The trials that are out, also from before a restart."""
+        """The runs that are out, also from before a restart."""
         return self._trials(sorted(self.history.out))
 
     def ask(self, n: int = 1) -> list[Trial]:
-        """The next n designs, queued ones first; fewer only when no untried design is left."""
+        """The next n runs, queued ones first; fewer only when no untried design is left.
+
+        Each trial's `design` holds all that the simulator needs. With cases or fidelities, several
+        may share an `id`, and differ in their `case` and `fidelity`.
+        """
+        return self._trials(self._hand_out(n))
+
+    def _hand_out(self, n: int) -> list[RunKey]:
         with self._changing(judging=True) as history:
             history.progress = replace(history.progress, stopped="")
-            return self._trials(self._proposer.take(whole(n, "n", 0)))
+            n, proposer = whole(n, "n", 0), self._proposer
+            keys = proposer.take_queued(history.queued, n, math.inf)
+            if history.has_several_runs and history.spent < (budget := history.setup.budget or 0):
+                keys += proposer.take_new(n - len(keys), budget)  # so that designs are completed
+            return keys + proposer.take_new(n - len(keys), math.inf)
 
-    def tell(self, trial: Trial | int, outputs: Mapping[str, Any]) -> None:
-        """Record the `outputs` of a trial, or of its id. It fails if a needed one is no number."""
-        self._finish(trial, outputs, None, "")
+    def tell(
+        self,
+        trial: Trial | int,
+        outputs: Mapping[str, Any],
+        *,
+        case: str | None = None,
+        fidelity: str | None = None,
+        seconds: float = 0.0,
+    ) -> None:
+        """Record the `outputs` of a trial, or of its id. It fails if a needed one is no number.
+
+        With an id, `case` and `fidelity` say which of its runs is meant. `seconds` is how long the
+        run took, from which a fidelity without a `cost` gets one.
+        """
+        self._finish(trial, case, fidelity, outputs, seconds=max(finite(seconds, "seconds"), 0))
 
     def fail(
-        self, trial: Trial | int, reason: Any = "", outputs: Mapping[str, Any] | None = None
+        self,
+        trial: Trial | int,
+        reason: Any = "",
+        outputs: Mapping[str, Any] | None = None,
+        *,
+        case: str | None = None,
+        fidelity: str | None = None,
     ) -> None:
         """Record that a trial failed, with the `reason` and whatever `outputs` it gave."""
-        self._finish(
-            trial, {} if outputs is None else outputs, Cause.ERROR, str(reason) or "failed"
-        )
+        outputs, reason = {} if outputs is None else outputs, str(reason) or "failed"
+        self._finish(trial, case, fidelity, outputs, Cause.ERROR, reason)
 
-    def _finish(self, trial: Trial | int, outputs: Any, cause: Cause | None, reason: str) -> None:
+    def _finish(
+        self, trial: Trial | int, case: str | None, fidelity: str | None, outputs: Any,
+        cause: Cause | None = None, reason: str = "", seconds: float = 0.0,
+    ) -> None:  # fmt: skip
         with self._changing(judging=True) as history:
-            [run] = self._runs([trial])
-            if run.finished:
-                raise InputError(
-                    f"trial {run.trial} has its result already; to replace it, call "
-                    f"retry({run.trial}) first"
-                )
+            run = selection.awaited(history, trial, case, fidelity)
             if type(values := plain(outputs)) is not dict:
                 raise InputError(
                     f"outputs must be a dict by name, with {', '.join(self.problem.outputs)}; got "
-                    f"{outputs!r:.200}. Trial {run.trial} is still pending"
+                    f"{outputs!r:.200}. Trial {run.key} is still pending"
                 )
-            run = run._replace(outputs=run.outputs | values, cause=cause, reason=reason)
+            outputs = run.outputs | values
+            run = run._replace(outputs=outputs, cause=cause, reason=reason, seconds=seconds)
             run = history.judged(run)
             if run.cause is Cause.SETUP:
-                raise InputError(f"{run.reason}. Trial {run.trial} is still pending")
+                raise InputError(f"{run.reason}. Trial {run.key} is still pending")
             history.finish(run)
 
     def add(self, source: Any, *, sheet: Any = None, decimal: str | None = None) -> "Summary":
@@ -180,7 +230,7 @@ class Study:
     def ask_table(
         self, path: PathLike, n: int = 1, *, pending: bool = False, force: bool = False
     ) -> list[Evaluation]:
-        """Write the next n designs to the table at `path`, with empty columns for the results.
+        """Write the next n runs to the table at `path`, with empty columns for the results.
 
         With `pending`, write those that still wait instead. `force` replaces any other table.
         """
@@ -190,8 +240,9 @@ class Study:
         exporting.check_replaceable(
             target, self.problem, self.records, _replaced(self.history), force=force
         )
-        ids = {trial.id for trial in (self.pending if pending else self.ask(n))}
-        if asked := [one for one in self.evaluations if one.id in ids]:
+        keys = set(self.history.out if pending else self._hand_out(n))
+        runs = [run for one in self.records for run in one.runs or [one]]
+        if asked := [run for run in runs if (run.id, run.case, run.fidelity) in keys]:
             lab.write_sheet(target, self.problem, asked)
         return asked
 
@@ -212,39 +263,104 @@ class Study:
 
     def _take_in(self, changes: "Changes") -> "Summary":
         """Record a table's rows, and add to its summary the penalties that they bring to light."""
-        known = {one.id for one in self.evaluations if one.cause is Cause.PENALTY}
+        known = {run.key for run in self.history.all_runs() if run.cause is Cause.PENALTY}
         self.record(changes.new, changes.changed)
-        found = [x for x in self.evaluations if x.cause is Cause.PENALTY and x.id not in known]
+        runs = [run for run in self.history.all_runs() if run.excluded is None]
+        found = [run for run in runs if run.cause is Cause.PENALTY and run.key not in known]
         if not found:
             return changes.summary
-        note = f"Counted as failed: id {listing(one.id for one in found)}; {found[0].reason}."
+        note = f"Counted as failed: id {listing(run.key for run in found)}; {found[0].reason}."
         return replace(changes.summary, notes=(*changes.summary.notes, note))
 
     def record(self, new: Sequence[Evaluation], changed: Sequence[Evaluation] = ()) -> None:
         """Store a table's checked rows in one step. New ones get ids; pending ones are queued."""
         if new or changed:
             with self._changing(judging=True) as history:
-                history.merge(new, changed)
+                merge(history, new, changed)
                 self._proposer.prune()
 
-    def exclude(self, *trials: Trial | int, reason: str = "", undo: bool = False) -> None:
-        """Retract bogus results: they leave the front and the models, but stay in the file."""
+    def exclude(
+        self,
+        *trials: Trial | int,
+        reason: str = "",
+        undo: bool = False,
+        case: str | None = None,
+        fidelity: str | None = None,
+    ) -> None:
+        """Retract bogus results: they leave the front and the models, but stay in the file.
+
+        An id stands for all its runs, unless `case` or `fidelity` narrows that.
+        """
         with self._changing() as history:
-            for run in self._finished(trials):
+            runs = [x for one in trials for x in selection.finished(history, one, case, fidelity)]
+            for run in runs:
                 history.put(run._replace(excluded=None if undo else str(reason)))
 
-    def retry(self, *trials: Trial | int) -> list[int]:
-        """Queue these trials, or else all that failed, to run again for free. Returns their ids."""
+    def retry(
+        self, *trials: Trial | int, case: str | None = None, fidelity: str | None = None
+    ) -> list[int]:
+        """Queue these trials, or else all that failed, to run again for free. Returns their ids.
+
+        Of a trial's runs, those that gave no result are repeated, or all if there is no such run.
+        """
         with self._changing() as history:
-            keys = []
-            for run in self._finished(trials) or history.own(Status.FAILED):
-                if not (why := self.problem.allows(history.trials[run.trial].design)):
-                    keys.append(run.key)
-                elif trials:
-                    raise InputError(f"run {run.trial} cannot be repeated: {why}")
+            keys = selection.to_retry(history, trials, case, fidelity)
             for key in keys:
                 history.requeue(key, Retirement.RETRIED)
-            return [key.trial for key in keys]
+            return list(dict.fromkeys(key.trial for key in keys))
+
+    def verify(
+        self, trial: Trial | int, simulate: Any = None, n: int = 50, **options: Unpack[RunOptions]
+    ) -> "MeasuredYield | None":
+        """Measure a design's yield: run n copies that scatter by its tolerances, in every case.
+
+        The runs are stored, so the same call resumes, and a larger n adds to them. They are outside
+        the budget, and never reach the front. Returns None while no copy has a result.
+
+        Args:
+            trial: The design, or its id.
+            simulate: The study's simulator. Without one, the runs are queued for `ask`.
+            options: `workers`, `executor`, `timeout`, `retries`, `patience`, `max_time` and
+                `progress`, as for `minimize`.
+
+        Example:
+            >>> import saea
+            >>> x = saea.Real(0, 2, tolerance=0.3)
+            >>> study = saea.Study(saea.Problem({"x": x}, {"x": "min"}, ["gap >= 1"]), seed=1)
+            >>> _ = study.add([{"x": 1.5, "gap": 1.5}])
+            >>> study.verify(1, lambda design: {"gap": design["x"]}, n=20).passed
+            20
+        """
+        from saea.api.simulator import as_simulator
+        from saea.coordinator.loop import Coordinator
+
+        if unknown := options.keys() - RunOptions.__annotations__.keys():
+            raise InputError(f"verify takes no {listing(sorted(unknown))}")
+        given = dict(options)
+        simulator = None if simulate is None else as_simulator(simulate, given.pop("timeout", None))
+        with self._changing(judging=True) as history:
+            id = selection.id_of(history, trial)
+            checked = Options(**given) if simulator else Options()  # type: ignore[arg-type]
+            if simulator:
+                self._tie_to(simulator)
+            queue_copies(history, id, n)
+            if simulator and (runs := unfinished_runs(history, id, n)):
+                coordinator = Coordinator(history, simulator, checked, runs)
+                coordinator.run()
+                if coordinator.signal == signal.SIGTERM:
+                    raise SystemExit(128 + signal.SIGTERM)
+                if coordinator.signal:
+                    raise KeyboardInterrupt
+        return self.result().measured_yield(id)
+
+    def _tie_to(self, simulator: "Simulator") -> None:
+        """Raise StudyChanged unless it is the one that gave the stored results."""
+        from saea.simulators.fingerprint import fingerprint
+
+        if self.path and not self._is_tied:
+            on_change = "keep" if self._on_change == "keep" else None
+            now = fingerprint(simulator, self.problem)
+            self.announce(carry_over(self.history, self.problem, now, None, on_change))
 
     def result(self) -> Result:
         """The results so far."""
@@ -265,7 +381,8 @@ class Study:
 
     def __repr__(self) -> str:
         where = f" in {self.path}" if self.path else ""
-        return f"<Study{where}: {len(self.history.trials)} runs, {len(self.history.out)} pending>"
+        runs = sum(map(len, self.history.runs.values()))
+        return f"<Study{where}: {runs} runs, {len(self.history.out)} pending>"
 
     def _commit(self, final: bool = False) -> None:
         if self.history.writer:
@@ -289,22 +406,13 @@ class Study:
             self._commit()
 
     def _trials(self, keys: Iterable[RunKey]) -> list[Trial]:
-        """Copies, which the user may change."""
-        trials = [self.history.trials[key.trial] for key in keys]
-        return [replace(trial, design=dict(trial.design)) for trial in trials]
-
-    def _runs(self, trials: Iterable[Trial | int]) -> list[Run]:
-        ids = dict.fromkeys(whole(getattr(one, "id", one), "a trial's id", 0) for one in trials)
-        for id in ids.keys() - self.history.trials.keys():
-            raise InputError(f"this study has no run {id}; its last is {self.history.last_id}")
-        return [run for id in ids for run in self.history.runs[id]]
-
-    def _finished(self, trials: Iterable[Trial | int]) -> list[Run]:
-        runs = self._runs(trials)
-        for run in runs:
-            if not run.finished:
-                raise InputError(f"run {run.trial} has no result yet")
-        return runs
+        """Each with a design of its own, which the user may change."""
+        history, trials = self.history, []
+        for id, case, fidelity in keys:
+            trial, name = history.trials[id], history.fidelity_name(fidelity)
+            inputs = dict(self.problem.inputs(trial.design, case, fidelity))
+            trials.append(replace(trial, design=inputs, case=case, fidelity=name))
+        return trials
 
 
 def load(
@@ -359,16 +467,17 @@ def _study_path(path: Any) -> Path:
 
 def _replaced(history: History) -> list[Evaluation]:
     """The results that a table may still show, though they were retried or corrected since."""
-    shown: list[Evaluation] = []
+    problem, shown = history.problem, list[Evaluation]()
     for trial, run, why, _ in history.retired:
         if why is Retirement.SET_ASIDE:
             shown.clear()  # whoever imports those again means to
         elif run.finished and why is not Retirement.CHECK:
-            shown.append(evaluate(history.problem, trial, [run]))
-            if run.excluded is not None:
-                shown.append(evaluate(history.problem, trial, [as_counted(run, False)]))
-            shown.append(evaluate(history.problem, trial, [_as_given(run)]))
-    return shown + [one for one in history.evaluations if one.cause is Cause.PENALTY]
+            counted = [] if run.excluded is None else [as_counted(run, False)]
+            forms = [run, *counted, _as_given(run)]
+            if not history.has_several_runs or trial.design.keys() == problem.variables.keys():
+                shown += [evaluate(problem, trial, [form]) for form in forms]
+    runs = [run for one in history.evaluations for run in one.runs or [one]]
+    return shown + [run for run in runs if run.cause is Cause.PENALTY]
 
 
 def _as_given(run: Run) -> Run:
@@ -390,4 +499,7 @@ def _result(history: History) -> Result:
         history.progress.stopped,
         history.path.stem if history.path else "",
         retired=_replaced(history),
+        verified=history.verified,
+        sources=history.usable_sources,
+        spent=history.done,
     )

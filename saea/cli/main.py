@@ -40,7 +40,7 @@ def saea(
 
 for _command in (
     *(compare.demo, setup.init, setup.check),
-    *(run.run, run.status, run.stop, run.retry, run.exclude),
+    *(run.run, run.status, run.stop, run.retry, run.exclude, run.verify),
     *(report.report, report.pick),
     *(tables.import_table, tables.export, tables.ask, tables.tell),
     compare.compare,

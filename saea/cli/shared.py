@@ -42,11 +42,18 @@ def stored(path: Path) -> Path:
     raise InputError(f"there is no study at {path}")
 
 
-def open_file(file: "StudyFile", again: str, budget: int | None = None, **options: Any) -> "Study":
+def open_file(
+    file: "StudyFile",
+    again: str,
+    budget: int | None = None,
+    previous_case: str | None = None,
+    **options: Any,
+) -> "Study":
     """The study of a study file, for writing. `again` is the command that takes --keep.
 
     Without `budget`, an extension from `saea run --budget` stays.
     """
+    from saea.api.sources import take_sources
     from saea.api.study import Study
     from saea.history.changes import StudyChanged, adopt
 
@@ -54,12 +61,15 @@ def open_file(file: "StudyFile", again: str, budget: int | None = None, **option
         key: getattr(file, key)
         for key in ("problem", "seed", "method", "settings", "previous", "penalties")
     }
-    given |= {"budget": budget, **options}
+    given["previous"] = given["previous"] | ({"case": previous_case} if previous_case else {})
+    given |= {"budget": budget, "learn_from": file.learn_from, **options}
     try:
         study = Study(path=file.db_path, **given)
     except StudyChanged as change:
         given["on_change"] = _ask(change, again)
         study = Study(path=file.db_path, **given)
+    if file.learn_from is None:  # the file lists none, whatever it did before
+        study.announce(take_sources(study.history, {}, with_set_aside=True))
     if budget is None and (file.budget or 0) > (study.history.setup.budget or 0):
         adopt(study.history, {"budget": file.budget})
     return study

@@ -3,7 +3,8 @@
 import time
 from collections import Counter
 
-from saea.coordinator.outage import OutageDetector, quote
+from saea.coordinator.diagnosis import quote
+from saea.coordinator.outage import OutageDetector
 from saea.coordinator.progress import notify
 from saea.curves import MOST_VALUES, size_left_out
 from saea.errors import SetupError
@@ -34,9 +35,11 @@ class FailurePolicy:
         """Returns the run as it now stands in the history: queued, if it is to be tried again."""
         history = self._history
         run = history.finish(run)
+        if run.status is Status.STOPPED:  # it says nothing of whether the later steps work
+            return run
         if not run.cause:
             self._tell_of_long_curves(run)
-            self._outage.succeeded(started)
+            self._outage.succeeded(run.key, started)
             return run
         earlier = history.retried(run.key)
         hopeless = run.cause is Cause.SETUP or self.broken
@@ -48,7 +51,7 @@ class FailurePolicy:
             history.retire(run, Retirement.RETRY_FAILED)
             history.put(earlier)
             notify(
-                f"Run {run.trial} failed this time ({run.reason}), so its earlier result stands. "
+                f"Run {run.key} failed this time ({run.reason}), so its earlier result stands. "
                 "If that result is wrong, exclude it."
             )
             return run
@@ -82,8 +85,9 @@ class FailurePolicy:
         if (run := self._outage.proven()) is None:
             self._give_up(self._outage.diagnosis())
             return
-        notify(f"{self._streak()}. Repeating run {run.trial}, which worked, as a check.")
+        notify(f"{self._streak()}. Repeating run {run.key}, which worked, as a check.")
         self.check = Run(run.trial, case=run.case, fidelity=run.fidelity, job=job_name(run.trial))
+        self.check = self.check._replace(number=self._history.last_number)
         del self._failures[run.key, False], self._failures[run.key, True]
 
     def enter_check(self, run: Run, started: float) -> None:
@@ -93,18 +97,19 @@ class FailurePolicy:
         self._history.retire(run, Retirement.CHECK)
         self.check = None
         if not run.cause:
-            self._outage.succeeded(started, n=0)
+            self._outage.succeeded(run.key, started, n=0)
         elif run.cause is not Cause.SETUP and self._deserves_another_try(run):
             self.check = run._replace(job=job_name(run.trial))
         else:
             self._give_up(
                 f"The simulator has stopped working. {self._streak()}, and so did a design that "
-                f"worked before.\n{quote(f'Run {run.trial}, repeated', run)}"
+                f"worked before.\n{quote(f'Run {run.key}, repeated', run)}"
             )
 
     def _streak(self) -> str:
         n = len(self._outage.suspects)
-        return f"{n} runs failed in a row" if n > 1 else "The last run failed"
+        what = f"{n} runs failed in a row" if n > 1 else "The last run failed"
+        return what + self._outage.where
 
     def stop(self, why: str) -> None:
         """End the study, though no run is at fault."""

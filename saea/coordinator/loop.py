@@ -7,6 +7,7 @@ from collections import deque
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from saea.backends import tickets
 from saea.backends.backend import Finished, Job, Simulator
@@ -25,6 +26,7 @@ from saea.coordinator.vectorised import Many, VectorisedCalls
 from saea.coordinator.watch import DependencyWatch
 from saea.errors import InputError
 from saea.history.contents import runs_folder
+from saea.history.costs import exact
 from saea.history.history import History
 from saea.history.lock import StudyInUse
 from saea.history.status import ProgressLine
@@ -33,6 +35,9 @@ from saea.record import Run, RunKey
 from saea.simulators.assets import changed_while_running
 from saea.simulators.fingerprint import fingerprint
 from saea.text import count
+
+if TYPE_CHECKING:
+    from saea.report.live import LivePage
 
 NO_BUDGET = "give a budget: the number of times that the simulator may run"
 COMMIT_PAUSES = (1.0, 2.0, 4.0)  # seconds before each further try at a commit that failed
@@ -46,17 +51,28 @@ class Coordinator:
     """One call of `minimize` or `saea run`. `only` limits it to these runs, whatever the budget."""
 
     def __init__(
-        self, history: History, simulator: Simulator, options: Options, only: set[RunKey] | None
+        self,
+        history: History,
+        simulator: Simulator,
+        options: Options,
+        only: set[RunKey] | None,
+        page: "LivePage | None" = None,
     ) -> None:
-        budget = history.setup.budget if only is None else int(history.spent) + len(only)
+        budget: float | None = history.setup.budget
+        if only is not None:
+            budget = exact(history.spent + sum(history.run(x).cost for x in only & history.queued))
         if budget is None:
             raise InputError(NO_BUDGET)
         self._history, self._simulator, self._options = history, simulator, options
-        self._budget, self._only = budget, only
+        self._budget, self._only, self._page = budget, only, page
         self._proposer = Proposer(history)
         self._outage = OutageDetector(history, self._proposer, options.patience)
         self._policy = FailurePolicy(history, self._outage, options.retries)
-        self._timing, self._signals = Timing(history, options.max_time), Signals()
+        # The copies that measure a yield are outside the study's budget, and have their own count.
+        self._copies = only if only and all(history.trials[x.trial].copy_of for x in only) else None
+        self._failed_before = self._outage.failed if self._copies else 0
+        seconds = 0 if self._copies else sum(run.seconds for run in history.all_runs() if run.cost)
+        self._timing, self._signals = Timing(self._done, seconds, options.max_time), Signals()
         self._backlog: deque[RunKey] = deque()  # handed out, and not yet with the backend
         self._running: dict[str, tuple[Run, float]] = {}  # by job, each with when it started
         self._started: set[str] = set()  # the jobs that were not taken over
@@ -64,7 +80,7 @@ class Coordinator:
         self._slots = 1
         self._stopped = ""  # why nothing new starts
         self._recovery_due = math.inf if history.path else recovery.AFTER
-        self.exhausted = False  # whether every design has been tried
+        self.exhausted = False  # whether the method has no run to offer, until another ends
         self.recovery: Path | None = None
 
     @property
@@ -85,6 +101,7 @@ class Coordinator:
             many = None
         self._vectorised = VectorisedCalls(many, history, self._proposer, self._outage)
         self._display = display(options.progress, self._progress_line)
+        self._before = history.progress
         history.progress = replace(history.progress, stopped="", error="")
         with self._signals, forgiving_output():
             orderly = False
@@ -108,10 +125,19 @@ class Coordinator:
             over = [run for run in history.all_runs() if run.finished]
             over += [one.run for one in history.retired]
             tickets.discard_all(runs, {run.job for run in over})
-        if self._only is None:
-            out = [history.run(key) for key in sorted(history.out)]
-            waiting = [run.key for run in out if run.job or self._proposer.admits(run.key)]
-            self._backlog = deque(waiting[: max(int(self._budget - history.done), 0)])
+        total = history.done
+        for key in sorted(self._mine(history.out)):
+            run = history.run(key)
+            if run.job or self._proposer.admits(key):
+                total = exact(total + run.cost)
+                if total <= self._budget:
+                    self._backlog.append(key)
+
+    def _mine(self, keys: set[RunKey]) -> set[RunKey]:
+        """The copies that measure a yield are run only when they are asked for."""
+        if self._only is not None:
+            return keys & self._only
+        return {key for key in keys if not self._history.trials[key.trial].copy_of}
 
     def _step(self) -> bool:
         """Start one run or await one. False when nothing is left to do."""
@@ -119,7 +145,7 @@ class Coordinator:
         going = not self._stopping() and not self._policy.check
         if going and self._outage.in_doubt(self._budget):
             self._check_the_setup()
-        elif going and self._vectorised.run(self._room, self._timing, self._signals):
+        elif going and self._vectorised.run(self._budget, self._timing, self._signals):
             self._after(self._history.runs[self._history.last_id])
         elif going and len(self._running) < self._slots and self._start_one():
             self._collect(_POLL if self._in_process else 0)
@@ -147,20 +173,22 @@ class Coordinator:
             notify(f"{self._stopped} Waiting for {count(len(self._running), 'run')} to finish.")
         return bool(self._stopped)
 
-    @property
-    def _room(self) -> int:
-        return int(self._budget - self._history.spent)
-
     def _start_one(self) -> bool:
         batch = self._options.batch
-        if not (self._backlog or self.exhausted or (batch and self._running)) and self._room > 0:
-            wanted = min((self._slots if batch is True else batch) or 1, self._room)
-            self._backlog.extend(self._proposer.take(wanted, self._room, self._only))
+        if not (self._backlog or self.exhausted or (batch and self._running)):
+            self._backlog.extend(self._take((self._slots if batch is True else batch) or 1))
             self.exhausted = not self._backlog
         if not self._backlog or self.signal:
             return False
         self._submit(self._backlog.popleft())
         return True
+
+    def _take(self, n: int) -> list[RunKey]:
+        history, proposer = self._history, self._proposer
+        keys = proposer.take_queued(self._mine(history.queued), n, self._budget)
+        if self._only is None and history.spent < self._budget:
+            keys += proposer.take_new(n - len(keys), self._budget)
+        return keys
 
     def _check_the_setup(self) -> None:
         if any(self._outage.awaits(started) for _, started in self._running.values()):
@@ -173,30 +201,33 @@ class Coordinator:
     def _submit(self, key: RunKey) -> None:
         history, check = self._history, self._policy.check
         run = check if check and check.key == key else history.run(key)
-        design = history.trials[key.trial].design
-        may_start = not (run.job and history.problem.allows(design))  # the bounds may have moved
+        inputs = history.problem.inputs(history.trials[key.trial].design, key.case, key.fidelity)
+        may_start = not (run.job and history.refusal(key.trial))  # the bounds may have moved
         if not run.job:
             run = history.name_job(run)
             self._started.add(run.job)
         self._running[run.job] = run, time.monotonic()
         self._commit()
-        self._backend.submit(Job(run.job, key.trial, design, may_start))
+        self._backend.submit(
+            Job(run.job, key.trial, inputs, may_start, key.label, key.case, key.fidelity)
+        )
 
     def _think_ahead(self) -> None:
         """While all workers are busy, choose the design for the next that comes free."""
         proposer = self._proposer
-        waiting = self._backlog or self._history.queued or proposer.plan
+        waiting = self._backlog or proposer.plan or self._mine(self._history.queued)
         if self._slots == 1 or self._options.batch or self._only or waiting or self.exhausted:
             return
         longest = time.monotonic() - min(started for _, started in self._running.values())
-        if self._room > 0 and proposer.seconds > _IDLE_SHARE * (
-            self._timing.typical_run or longest
-        ):
-            proposer.prepare(1, self._room)
+        is_slow = proposer.seconds > _IDLE_SHARE * (self._timing.typical_run or longest)
+        if is_slow and self._history.spent < self._budget:
+            proposer.prepare(1, self._budget)
             self.exhausted = not proposer.plan
 
     def _collect(self, timeout: float) -> None:
         self._commit()
+        if self._page:
+            self._page.refresh((len(self._started), len(self._running)))
         if not self._in_process:
             self._enter(self._backend.wait(timeout))
             return
@@ -211,6 +242,7 @@ class Coordinator:
             run, started = self._running.pop(job.name)
             run = history.judged(outcome.onto(run))
             self._timing.paid(run.seconds)
+            self.exhausted = False
             if run.cause and self.signal:  # the signal may have reached the simulator too
                 continue
             if policy.check and job.name == policy.check.job:
@@ -271,15 +303,23 @@ class Coordinator:
     def _wind_up(self, orderly: bool) -> None:
         """After an error, running jobs are left for the next coordinator to collect."""
         history = self._history
-        ending = self._stopped = self._ending() if orderly else "An error ended it."
+        is_spent = orderly and self._is_spent()
+        ending = self._stopped = self._ending(is_spent) if orderly else "An error ended it."
         try:
             finished = self._backend.close(leave=not orderly and history.path is not None)
             self._enter([(job, outcome) for job, outcome in finished if job.name in self._running])
             self._running.clear()
             self._watch_dependencies(ending=True)
             history.progress = replace(
-                history.progress, stopped=ending, error=self._policy.broken, running=0, ends=None
+                history.progress,
+                stopped=ending,
+                error=self._policy.broken,
+                running=0,
+                ends=None,
+                spent_budget=history.setup.budget or 0 if is_spent else 0,
             )
+            if self._copies:  # how the study itself ended stays as it was
+                history.progress = replace(self._before, running=0, ends=None)
             if history.writer or self._display:
                 history.summarise(now=True)
             history.commit()
@@ -290,18 +330,27 @@ class Coordinator:
             if self._display:
                 self._display.close()
 
-    def _ending(self) -> str:
+    def _is_spent(self) -> bool:
+        """What is left may be too little for another design, and of no use to the method."""
+        history = self._history
+        left = (history.setup.budget or math.inf) - history.done
+        return left <= 0 or (self.exhausted and left < len(history.problem.needed_cases))
+
+    def _ending(self, is_spent: bool) -> str:
         if self.signal and not self._policy.broken:
             return f"Interrupted by {'Ctrl-C' if self.signal == signal.SIGINT else 'SIGTERM'}."
-        if self._history.done >= (self._history.setup.budget or math.inf):
+        if is_spent:
             return "The budget is spent."
         if self._stopped or self._only is not None:
             return self._stopped or "The retried runs have finished."
         return "Every design has been tried."
 
+    def _done(self) -> float:
+        history, copies = self._history, self._copies
+        return len(copies - history.queued - history.out) if copies else history.done
+
     def _progress_line(self) -> ProgressLine:
-        history, running, failed = self._history, len(self._running), self._outage.failed
-        left = None if self._stopped else self._timing.left(self._budget, self._slots)
-        return ProgressLine(
-            history.done, self._budget, running, failed, history.progress.front, left
-        )
+        total = len(self._copies) if self._copies else self._budget
+        failed, front = self._outage.failed - self._failed_before, self._history.progress.front
+        left = None if self._stopped else self._timing.left(total, self._slots)
+        return ProgressLine(self._done(), total, len(self._running), failed, front, left)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-from typing import Any, TextIO
+from typing import Any, TextIO, TypedDict
 
 from saea.checks import finite, whole
 from saea.durations import seconds
@@ -41,6 +41,18 @@ def penalties_option(penalties: Any) -> dict[str, list[float] | None]:
     if not (isinstance(penalties, str) and penalties == "auto"):
         raise InputError(f'penalties is "auto" or a list such as [-1, 1e6], got {penalties!r}')
     return {"penalties": None}
+
+
+class RunOptions(TypedDict, total=False):
+    """Those of `minimize` that say how runs are made, for a call that only passes them on."""
+
+    workers: int | None
+    executor: Any
+    timeout: float | None
+    retries: int
+    patience: int | None
+    max_time: Any
+    progress: bool | TextIO | None
 
 
 @dataclass

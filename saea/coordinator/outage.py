@@ -1,19 +1,22 @@
 """Tell designs that fail from a set-up that is broken, and refund what the set-up spoiled.
 
-The rule: the set-up is in doubt when more runs fail in a row than bad luck explains. If a share p
-of the study's runs fail, n in a row do so with the chance p^n. Until a run has worked, p is
+The rule: the set-up is in doubt when more designs fail in a row than bad luck explains. If a share
+p of the study's runs fail, n in a row do so with the chance p^n. Until a run has worked, p is
 unknown, and the limit is a share of the budget.
+
+The rule holds for the whole study, and for each case and fidelity, which may break alone.
 """
 
 import math
-from dataclasses import replace
-from difflib import get_close_matches
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
+from saea.coordinator.diagnosis import diagnosis, points_to_a_mistake
 from saea.coordinator.proposer import Proposer
 from saea.history.contents import Retirement, Streak
 from saea.history.history import History
 from saea.record import Cause, Run, RunKey, Status
-from saea.text import listing
 
 # Limits on the failures in a row, as (least, most).
 _EARLY = (10, 20)  # where 70 % of the box crashes, 20 random designs all fail once in 1,250 studies
@@ -22,8 +25,28 @@ _UNLIKELY, _LATER = 1e-5, (8, 25)  # a check is a run beyond the budget, so it m
 _UNLIKELY_AT_END, _AT_END = 1e-3, (3, 25)  # here a streak can grow no longer
 
 
+class RunGroup(NamedTuple):
+    """The runs of one fidelity in one case, or with None in any."""
+
+    case: str | None
+    fidelity: str
+
+    def holds(self, run: Run) -> bool:
+        return self.case in (None, run.case) and self.fidelity == run.fidelity
+
+
+@dataclass
+class _Tally:
+    """How the runs of a group have fared."""
+
+    ok: int = 0
+    failed: int = 0
+    worked: bool = False
+    streak: list[RunKey] = field(default_factory=list)
+
+
 class OutageDetector:
-    """Follows `history.streak`: the failures since the last success.
+    """Follows `history.streak`, the failures since the last success, and the streak of each group.
 
     With several workers, a run that began before an outage can end well in the middle of it. So a
     failure stays a suspect until a run that started after it has worked.
@@ -31,23 +54,63 @@ class OutageDetector:
 
     def __init__(self, history: History, proposer: Proposer, patience: int | None) -> None:
         self._history, self._proposer, self._patience = history, proposer, patience
-        ok, failed = history.own(Status.OK), {run.key for run in history.own(Status.FAILED)}
-        self.ok, self.failed = len(ok), len(failed)
-        self._worked = any(map(self._gave_all, ok))
+        self._tallies: dict[RunGroup, _Tally] = defaultdict(_Tally)
+        self._doubted: RunGroup | None = None  # if it is a group that is in doubt
+        self._worked = False
+        failed = history.own(Status.FAILED)
+        self.failed = len(failed)
+        self._recall([*history.own(Status.OK), *failed])
         if (streak := history.streak).runs:
-            runs = tuple(key for key in streak.runs if key in failed)
+            still_failed = {run.key for run in failed}
+            runs = tuple(key for key in streak.runs if key in still_failed)
             users = [key.trial for key in history.queued]  # these are not the search's to drop
             history.streak = replace(streak, runs=runs, last_trial=max([streak.last_trial, *users]))
         self._suspects: dict[RunKey, float] = {}  # when each ended
         self._began = -math.inf  # when the first run of the streak started
 
-    def succeeded(self, started: float, n: int = 1) -> None:
-        self.ok += n
-        self._worked = True
+    def _recall(self, runs: list[Run]) -> None:
+        """Tally the stored runs, in the order in which they were made."""
+        retired = self._history.retired if self._history.has_several_runs else []
+        checks = [one.run for one in retired if one.why is Retirement.CHECK and not one.run.cause]
+        ordered = [(run, 1) for run in runs] + [(run, 0) for run in checks]
+        for run, n in sorted(ordered, key=lambda pair: pair[0].number):
+            if run.cause:
+                self._tally_failure(run.key)
+                continue
+            has_worked = self._tallies[RunGroup(run.case, run.fidelity)].worked
+            self._tally_success(run.key, n, worked=has_worked or not n or self._gave_all(run))
+
+    def _tallies_of(self, key: RunKey) -> list[_Tally]:
+        both = key.case and self._history.problem.fidelities
+        cases = [key.case, None] if both else [key.case]
+        return [self._tallies[RunGroup(case, key.fidelity)] for case in cases]
+
+    def _tally_success(self, key: RunKey, n: int, worked: bool = True) -> None:
+        self._worked |= worked
+        for tally in self._tallies_of(key):
+            tally.ok += n
+            tally.worked |= worked
+            tally.streak.clear()
+
+    def _tally_failure(self, key: RunKey) -> None:
+        for tally in self._tallies_of(key):
+            tally.failed += 1
+            tally.streak.append(key)
+
+    def succeeded(self, key: RunKey, started: float, n: int = 1) -> None:
+        self._tally_success(key, n)
         if self._suspects:
             self._suspects = {key: end for key, end in self._suspects.items() if end > started}
         if self._history.streak.runs:
+            self._blame_a_lone_design()
             self._history.streak = Streak()
+
+    def _blame_a_lone_design(self) -> None:
+        """Machine trouble at each try, between runs that work, is the design's: it is too large."""
+        runs = list(map(self._history.run, self._history.streak.runs))
+        for run in runs if _designs(runs) == 1 else ():
+            if run.cause is Cause.MACHINE:
+                self._history.put(run._replace(cause=Cause.ERROR))
 
     def failed_at(self, key: RunKey, started: float, ended: float) -> None:
         history = self._history
@@ -56,111 +119,109 @@ class OutageDetector:
             self._began = started
         history.streak = replace(history.streak, runs=(*history.streak.runs, key))
         self.failed += 1
+        self._tally_failure(key)
         self._suspects[key] = ended
 
-    def in_doubt(self, budget: int, ending: bool = False) -> bool:
-        """Whether too many runs have failed in a row. With `ending`, no more runs will come."""
-        length = len(self.suspects if ending else self._history.streak.runs)
-        return length > 0 and length >= (self._patience or self._limit(length, budget, ending))
+    def in_doubt(self, budget: float, ending: bool = False) -> bool:
+        """Whether too many designs have failed in a row. With `ending`, no more runs will come."""
+        history, self._doubted = self._history, None
+        keys = self.suspects if ending else list(history.streak.runs)
+        if keys and self._too_many(keys, self._worked, budget, ending):
+            return True
+        for group, tally in self._tallies.items() if history.has_several_runs else ():
+            if not tally.streak:
+                continue
+            # The study has a front without a coarse fidelity, so a failure or two may stand.
+            is_due = ending and (not group.fidelity or len(tally.streak) >= _AT_END[0])
+            designs = budget / len(history.problem.needed_cases)
+            if self._too_many(tally.streak, tally.worked, designs, is_due):
+                self._doubted = group
+                return True
+        return False
 
-    def _limit(self, length: int, budget: int, ending: bool) -> float:
-        runs = self._streak()
-        causes = {run.cause for run in runs}
-        if ending and (Cause.MACHINE in causes or not self._worked):
+    def _too_many(self, keys: list[RunKey], worked: bool, budget: float, ending: bool) -> bool:
+        runs = list(map(self._history.run, keys))
+        return _designs(runs) >= (self._patience or self._limit(runs, worked, budget, ending))
+
+    def _limit(self, runs: list[Run], worked: bool, budget: float, ending: bool) -> float:
+        machine = any(run.cause is Cause.MACHINE for run in runs)
+        if ending and (machine or not worked):
             return 1
-        if not self._worked:
-            mistake = Cause.MACHINE in causes or runs[0].cause is Cause.BUG or self._misspelt(runs)
-            if mistake or self._misfit(runs):
+        if not worked:
+            if machine or points_to_a_mistake(self._history, runs):
                 return _EARLY_MISTAKE
             return min(max(budget // 4, _EARLY[0]), _EARLY[1])
-        before = self.failed - length
-        p = (before + 1) / (self.ok + before + 2)  # Laplace's rule of succession
+        p = max(
+            self._failing_share(group, runs) for group in {RunGroup(*run.key[1:]) for run in runs}
+        )
         chance, (least, most) = (_UNLIKELY_AT_END, _AT_END) if ending else (_UNLIKELY, _LATER)
         return min(max(math.log(chance) / math.log(p), least), most)
+
+    def _failing_share(self, group: RunGroup, streak: list[Run]) -> float:
+        """Before the streak, by Laplace's rule of succession."""
+        tally = self._tallies[group]
+        failed = tally.failed - sum(map(group.holds, streak))
+        return (failed + 1) / (tally.ok + failed + 2)
 
     def awaits(self, started: float) -> bool:
         """Whether a run under way can still show that the set-up works.
 
         Failures tend to be quick, so with many workers they all arrive before any success.
         """
-        return not self._worked or started > self._began
+        return bool(self._doubted) or not self._worked or started > self._began
 
     @property
     def suspects(self) -> list[RunKey]:
-        return list(dict.fromkeys([*self._history.streak.runs, *self._suspects]))
+        of_a_group = self._tallies[self._doubted].streak if self._doubted else []
+        return list(dict.fromkeys([*self._history.streak.runs, *self._suspects, *of_a_group]))
 
     def _streak(self) -> list[Run]:
-        return list(map(self._history.run, self._history.streak.runs))
+        keys = self._tallies[self._doubted].streak if self._doubted else self.suspects
+        return list(map(self._history.run, keys))
+
+    @property
+    def where(self) -> str:
+        """The group that is in doubt, as words to follow a verb."""
+        if not self._doubted:
+            return ""
+        case, fidelity = self._doubted
+        name = self._history.fidelity_name(fidelity)
+        return (f" in case {case}" if case else "") + (f" at fidelity {name}" if name else "")
 
     def _gave_all(self, run: Run) -> bool:
-        return not self._history.problem.fault(self._history.trials[run.trial].design, run.outputs)
-
-    def _never_given(self, runs: list[Run]) -> list[str]:
-        """The needed outputs that runs which gave others never gave."""
-        given = {name for run in runs for name in run.outputs}
-        return [name for name in self._history.problem.outputs if given and name not in given]
-
-    def _misspelt(self, runs: list[Run]) -> dict[str, str]:
-        """For each output that was never given, one with nearly its name that was."""
-        needed = self._history.problem.outputs
-        spare = {name.lower(): name for run in runs for name in run.outputs if name not in needed}
-        return {
-            name: spare[close[0]]
-            for name in self._never_given(runs)
-            if (close := get_close_matches(name.lower(), spare, 1, cutoff=0.75))
-        }
-
-    def _misfit(self, runs: list[Run]) -> bool:
-        """Whether a formula does not fit the simulator's curves, whatever the design."""
-        trials = self._history.trials
-        results = [(trials[x.trial].design, x.outputs) for x in runs if x.cause is Cause.INVALID]
-        return len(results) >= _EARLY_MISTAKE and self._history.problem.misfits_alike(results)
+        return not self._history.fault(run)
 
     def proven(self) -> Run | None:
-        """The quickest run that worked before; rather the study's own than an added one."""
-        history = self._history
+        """The quickest run that worked and is like the last failure; rather not an added one."""
+        history, last = self._history, self._streak()[-1]
+
+        def preference(run: Run) -> tuple[bool, bool, bool, float]:
+            return run.fidelity != last.fidelity, run.case != last.case, run.added, run.seconds
+
         ok = [run for run in history.all_runs() if run.status is Status.OK and run.excluded is None]
-        for run in sorted(ok, key=lambda run: (run.added, run.seconds)):
-            if self._gave_all(run) and not history.problem.allows(history.trials[run.trial].design):
+        for run in sorted(filter(self._doubted.holds, ok) if self._doubted else ok, key=preference):
+            if self._gave_all(run) and not history.refusal(run.trial):
                 return run
         return None
 
     def diagnosis(self) -> str:
         """What to say when no run has worked."""
-        runs = self._streak()
-        lines = [f"No run has worked: {len(runs)} of {len(runs)} failed."]
-        if names := self._never_given(runs):
-            given = listing(dict.fromkeys(name for run in runs for name in run.outputs), 20)
-            lines.append(f"The simulator never gave {listing(map(repr, names))}. It gave: {given}.")
-            lines += [f"Is {new!r} meant by {old!r}?" for old, new in self._misspelt(runs).items()]
-        lines.append(quote(f"Run {runs[-1].trial}", runs[-1]))
-        if self._misfit(runs):
-            lines.append("These runs fail alike, so mend the formula or what the simulator gives.")
-        lines.append(
-            "If the set-up is sound and most designs do fail, add a design that is known to work, "
-            f"or wait longer: patience={4 * len(runs)} in Python, --patience {4 * len(runs)} for "
-            "`saea run`."
-        )
-        return "\n".join(lines)
+        return diagnosis(self._history, self._streak(), self.where)
 
     def refund(self) -> int:
         """Undo the suspects, and what the search made of them. Returns their number."""
         history, streak, suspects = self._history, self._history.streak, self.suspects
         for key in suspects:
             if key in streak.runs and key.trial > streak.last_trial:  # chosen during the outage
-                history.drop([key.trial], Retirement.REFUNDED)
+                history.remove([key], Retirement.REFUNDED)
             else:
                 history.requeue(key, Retirement.REFUNDED)
         if streak.runs:
             self._proposer.rewind(streak)
         self.failed -= len(suspects)
-        history.streak, self._suspects = Streak(), {}
+        history.streak, self._suspects, self._doubted = Streak(), {}, None
         return len(suspects)
 
 
-def quote(who: str, run: Run) -> str:
-    """A failure in the solver's own words."""
-    lines = [f"{who}: {run.reason}", *(f"  | {line}" for line in run.message.splitlines())]
-    if run.folder:
-        lines.append(f"  Its folder is {run.folder}")
-    return "\n".join(lines)
+def _designs(runs: list[Run]) -> int:
+    return len({run.trial for run in runs})

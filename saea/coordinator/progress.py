@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any, TextIO
 
 from saea.history.status import ProgressLine
-from saea.record import Run
+from saea.record import Run, Status
 
 QUIET_START = 2.0  # seconds; a call from Python that ends sooner shows nothing
 _NOTEBOOK_PAUSE = 0.5  # seconds between two updates of a notebook's line
@@ -30,11 +30,9 @@ class Lines:
         self._stream, self._line = stream, line
 
     def finished(self, run: Run) -> None:
-        verdict = f"failed ({run.reason})" if run.cause else "ok"
+        verdict = "ok" if run.status is Status.OK else f"{run.status} ({run.reason})"
         when = time.strftime("%H:%M:%S")
-        say(
-            f"{when} run {run.trial} {verdict} in {run.seconds:.3g} s; {self._line()}", self._stream
-        )
+        say(f"{when} run {run.key} {verdict} in {run.seconds:.3g} s; {self._line()}", self._stream)
 
     def close(self) -> None:
         pass
@@ -87,7 +85,7 @@ class Bar:
     def finished(self, run: Run) -> None:
         if run.cause and time.monotonic() >= self._due:
             self._live.console.out(
-                f"run {run.trial} failed: {run.reason}", style="dim", highlight=False
+                f"run {run.key} failed: {run.reason}", style="dim", highlight=False
             )
 
     def close(self) -> None:

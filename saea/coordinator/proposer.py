@@ -1,20 +1,21 @@
-"""Which runs go out next: queued ones, then those of the optimiser's designs."""
+"""Which runs go out next: queued ones, then those that the optimiser wants."""
 
+import math
 import time
 from base64 import b64decode, b64encode
 from dataclasses import fields, replace
+from inspect import signature
 from typing import TYPE_CHECKING
 
 from saea.coordinator.progress import notify
 from saea.history.contents import Retirement, SearchState, Streak
+from saea.history.costs import exact
 from saea.history.history import History
 from saea.record import Proposal, Run, RunKey, Status
 from saea.search.settings import Settings
 
 if TYPE_CHECKING:
     from saea.search.optimiser import Optimiser
-
-_HANDED_OUT = Run(0, Status.PENDING)
 
 
 def stored_settings(history: History) -> Settings:
@@ -23,9 +24,10 @@ def stored_settings(history: History) -> Settings:
 
 
 class Proposer:
-    """The optimiser, and its `plan`: designs that it has chosen and that are not yet handed out.
+    """The optimiser, and its `plan`: runs that it has chosen and that are not yet handed out.
 
-    Both are saved in the commit that stores the designs, so that a resumed study repeats.
+    Both are saved in the commit that stores the runs, so that a resumed study repeats.
+    `budget`, in any method, is the total that the study's runs may cost.
     """
 
     def __init__(self, history: History) -> None:
@@ -43,24 +45,39 @@ class Proposer:
         self.plan = [Proposal(rounded(design), *rest) for design, *rest in search.plan]
         self.prune()
         chosen = setup.method, stored_settings(history), setup.seed, setup.budget
-        return Optimiser(history.problem, *chosen, b64decode(search.state) or None, search.counts)
+        saved = b64decode(search.state) or None, search.counts
+        if not history.usable_sources or "sources" not in signature(Optimiser).parameters:
+            return Optimiser(history.problem, *chosen, *saved)
+        return Optimiser(history.problem, *chosen, *saved, history.usable_sources)
 
     def prune(self) -> None:
         """Take from the plan what the study has by now."""
-        if self.plan:
-            key = self._history.problem.key
-            known = {key(trial.design) for trial in self._history.trials.values()}
-            self.plan = [one for one in self.plan if key(one[0]) not in known]
+        self.plan = [one for one in self.plan if self._trial_for(one) is not None]
 
-    def prepare(self, n: int, most: int) -> None:
-        """Plan n designs, or up to `most` if the method would choose them together anyway."""
+    def _trial_for(self, proposal: Proposal) -> int | None:
+        """The trial that the run would join, 0 for a new one, or None if it is not needed."""
+        history = self._history
+        ids = history.trials_of(proposal.design)
+        for id in ids:
+            lacks = history.lacks(RunKey(id, proposal.case, proposal.fidelity))
+            if lacks and not history.is_ruled_out(id):
+                return id
+        return None if ids else 0
+
+    def prepare(self, n: int, budget: float) -> None:
+        """Plan n runs, or as many as fit if the method would choose them together anyway."""
         history = self._history
         optimiser = self._optimiser = self._optimiser or self._restore()
         if self.plan:
             return
         self._optimiser = None  # one that is interrupted starts again from what was saved
-        began = time.monotonic()
-        self.plan = [*optimiser.propose(history.evaluations, max(n, min(optimiser.batch, most)))]
+        began, room = time.monotonic(), exact(budget - history.spent)
+        costs = {name: history.cost_of(name) for name in history.problem.coarse}
+        if room < math.inf:
+            most = int(exact(room / min([1, *costs.values()])))
+            n = min(max(n, optimiser.batch), most)
+        limits = (room, costs) if "room" in signature(optimiser.propose).parameters else ()
+        self.plan = [*optimiser.propose(history.evaluations, n, *limits)] if n > 0 else []
         self._optimiser, self.seconds = optimiser, time.monotonic() - began
         history.refits += optimiser.take_refits()
         history.search = SearchState(counts=optimiser.counts)
@@ -72,40 +89,67 @@ class Proposer:
             state = b64encode(self._optimiser.state()).decode()
             self._history.search = replace(self._history.search, state=state, plan=[*self.plan])
 
-    def take(self, n: int, most: int = 0, only: set[RunKey] | None = None) -> list[RunKey]:
-        """Hand out n runs; fewer if no design is untried. `only` limits them to queued ones."""
-        history = self._history
-        runs: list[Run] = []
-        for key in sorted(history.queued if only is None else history.queued & only):
-            if len(runs) < n and self.admits(key):
-                runs.append(history.hand_out(key))
-        while len(runs) < n and only is None:
-            self.prepare(n - len(runs), most - len(runs))
-            if not self.plan:
+    def take_queued(self, among: set[RunKey], n: int, budget: float) -> list[RunKey]:
+        """Hand out up to n of these queued runs."""
+        history, taken = self._history, list[RunKey]()
+        for key in sorted(among):
+            if len(taken) == n:
                 break
-            for proposal in self.pop(n - len(runs)):
-                runs.append(history.add(proposal.design, proposal.origin, _HANDED_OUT))
-        return [run.key for run in runs]
-
-    def pop(self, n: int) -> list[Proposal]:
-        taken = self.plan[:n]
-        del self.plan[:n]
+            if key not in history.queued or not self._fits(history.run(key).cost, budget):
+                continue
+            if history.is_ruled_out(key.trial) and not history.retried(key):
+                history.put(history.run(key)._replace(status=Status.SKIPPED))
+            elif self.admits(key):
+                taken.append(history.hand_out(key).key)
         return taken
 
+    def take_new(self, n: int, budget: float) -> list[RunKey]:
+        """Hand out n of the optimiser's runs; fewer if none is left, or none fits."""
+        taken: list[RunKey] = []
+        while len(taken) < n:
+            is_fresh, before = bool(self._optimiser) and not self.plan, len(taken)
+            self.prepare(n - len(taken), budget)
+            if not self.plan:
+                break
+            while self.plan and len(taken) < n:
+                if key := self._hand_out(self.plan.pop(0), budget):
+                    taken.append(key)
+            if is_fresh and len(taken) == before:
+                break
+        return taken
+
+    def _hand_out(self, proposal: Proposal, budget: float) -> RunKey | None:
+        """A plan is made ahead, so a run of it may no longer be needed, or fit."""
+        history, (design, origin, case, fidelity) = self._history, proposal
+        id = self._trial_for(proposal) if history.has_several_runs else 0
+        cost = history.cost_of(fidelity)
+        if id is None or not self._fits(cost, budget):
+            return None
+        run = Run(id, Status.PENDING, case=case, fidelity=fidelity, cost=cost)
+        return (history.put(run) if id else history.add(design, origin, run)).key
+
+    def _fits(self, cost: float, budget: float) -> bool:
+        return exact(self._history.spent + cost) <= budget
+
     def admits(self, key: RunKey) -> bool:
-        """Whether the problem still allows this run. If not, its trial is withdrawn."""
-        history = self._history
-        given = history.trials[key.trial].design
-        design = history.problem.space.rounded(given)
+        """Whether the problem still allows this run. If not, it is withdrawn."""
+        history, trial = self._history, self._history.trials[key.trial]
+        if trial.copy_of:
+            return True
+        design = history.problem.space.rounded(trial.design)
         why = history.problem.allows(design)
-        if design != given and not why:  # the deck rounds it
-            if any(trial.design == design for trial in history.trials.values()):
+        has_results = any(run.finished for run in history.runs[key.trial])
+        if design != trial.design and not (why or has_results):  # the deck rounds it
+            if history.trials_of(design):
                 why = "as the deck rounds it, the study has it already"
             else:
                 history.redesign(key.trial, design)
         if why:
-            history.drop([key.trial], Retirement.WITHDRAWN, why)
-            notify(f"Design {key.trial} is withdrawn without being run: {why}.")
+            history.remove([key], Retirement.WITHDRAWN, why)
+            if key.trial not in history.trials:
+                notify(f"Design {key.trial} is withdrawn without being run: {why}.")
+            elif all(run.finished for run in history.runs[key.trial]):
+                notify(f"The remaining runs of design {key.trial} are withdrawn: {why}.")
         return not why
 
     def rewind(self, streak: Streak) -> None:

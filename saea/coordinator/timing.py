@@ -2,18 +2,19 @@
 
 import math
 import time
-
-from saea.history.history import History
+from collections.abc import Callable
 
 
 class Timing:
-    """All times are in seconds."""
+    """All times are in seconds. `done` gives the work so far, which took `seconds_before`."""
 
-    def __init__(self, history: History, max_time: float | None) -> None:
-        self._history = history
-        self._started, self._done_before = time.monotonic(), history.done
+    def __init__(
+        self, done: Callable[[], float], seconds_before: float, max_time: float | None
+    ) -> None:
+        self._done = done
+        self._started, self._done_before = time.monotonic(), done()
         self._deadline = self._started + (max_time or math.inf)
-        self._cost_before = sum(run.seconds for run in history.all_runs())
+        self._cost_before = seconds_before
         self.cost = 0.0  # of the simulator's work under this coordinator
         self.last_run = math.inf
 
@@ -27,10 +28,10 @@ class Timing:
 
     @property
     def typical_run(self) -> float:
-        return (self._cost_before + self.cost) / max(self._history.done, 1)
+        return (self._cost_before + self.cost) / max(self._done(), 1)
 
-    def left(self, budget: int, workers: int) -> float | None:
-        now, done = time.monotonic(), self._history.done
+    def left(self, budget: float, workers: int) -> float | None:
+        now, done = time.monotonic(), self._done()
         if done - self._done_before >= 4 * workers:  # so the runs under way hardly bias the rate
             left = (budget - done) * (now - self._started) / (done - self._done_before)
         else:

@@ -14,7 +14,7 @@ from saea.coordinator.signals import Signals
 from saea.coordinator.timing import Timing
 from saea.history.history import History
 from saea.problem.evaluation import judge
-from saea.record import Design, Outputs, Run
+from saea.record import Design, Outputs, Run, RunKey
 
 Many = Callable[[list[Design]], list[Outputs]]
 
@@ -30,14 +30,15 @@ class VectorisedCalls:
     ) -> None:
         self._many, self._history, self._proposer, self._outage = many, history, proposer, outage
 
-    def run(self, room: int, timing: Timing, signals: Signals) -> bool:
-        """Evaluate up to `room` planned designs. False if this is no time to."""
+    def run(self, budget: float, timing: Timing, signals: Signals) -> bool:
+        """Evaluate the planned designs that fit in the budget. False if this is no time to."""
         history, proposer = self._history, self._proposer
+        room = int(budget - history.spent)
         if not self._many or timing.last_run > _CHEAP or room <= 0:
             return False
         if history.writer or history.queued or history.out or history.streak.runs:
             return False
-        proposer.prepare(1, room)
+        proposer.prepare(1, budget)
         planned = proposer.plan[: min(room, int(_CALL / max(timing.last_run, 1e-9)))]
         if len(planned) < 2 or signals.caught:
             return False
@@ -50,11 +51,11 @@ class VectorisedCalls:
             return False
         ended = time.monotonic()
         timing.paid(ended - began, len(planned))
-        proposer.pop(len(planned))
+        del proposer.plan[: len(planned)]
         finite = math.isfinite(sum(chain.from_iterable(map(dict.values, results))))
         if finite and history.penalties.are_plain(results):
             history.add_results(planned, results, timing.last_run)
-            self._outage.succeeded(ended, len(results))
+            self._outage.succeeded(RunKey(history.last_id), ended, len(results))
             return True
         for (design, origin, _, _), outputs in zip(planned, results, strict=True):
             run = judge(history.problem, design, Run(0, outputs=outputs, seconds=timing.last_run))
@@ -62,5 +63,5 @@ class VectorisedCalls:
             if run.cause:
                 self._outage.failed_at(run.key, began, ended)
             else:
-                self._outage.succeeded(ended)
+                self._outage.succeeded(run.key, ended)
         return True

@@ -1,24 +1,32 @@
 """Carry stored results over to a changed problem, and keep them apart from a changed simulator."""
 
 import json
+import shlex
 from collections.abc import Mapping
 from dataclasses import replace
-from itertools import count as count_from
-from pathlib import Path
 from typing import Any, Literal
 
 from saea.errors import InputError
+from saea.history.aside import set_aside
+from saea.history.conditions import Reassignment, is_equal, revive
 from saea.history.contents import Retirement, SearchState, Streak
 from saea.history.history import History
 from saea.history.rereading import Rereading
-from saea.history.store import Store
-from saea.notation import read_number
+from saea.problem.evaluation import broken_limit
 from saea.problem.problem import Problem
 from saea.problem.variables import Real
-from saea.record import Design, Fingerprint, Reader, Status
+from saea.record import Design, Fingerprint, Reader, Run, Status
 from saea.text import count, listing
 
 OnChange = Literal["keep", "set-aside"]
+_SECTIONS = {  # of a stored problem, and the word for one entry
+    "variables": "variable",
+    "derived": "derived",
+    "objectives": "objective",
+    "data": "data",
+    "cases": "case",
+    "fidelities": "fidelity",
+}
 
 
 class StudyChanged(InputError):
@@ -54,50 +62,145 @@ def carry_over(
         history.use_stored_problem()
         return []
     old, new = history.setup.problem, problem.to_dict()
+    history.use_problem(problem)
+    if _as_built(old) != _as_built(new):
+        copies = [trial.id for trial in history.trials.values() if trial.copy_of]
+        history.drop(copies, Retirement.WITHDRAWN, "the tolerances changed")
     edits = _edits(history, problem, fingerprint) if fingerprint else []
-    paid = uncollected + sum(
-        run.status is Status.OK and not run.added for run in history.all_runs()
-    )
-    history.problem, news = problem, []
     is_a_break = bool(edits) or old["variables"].keys() != new["variables"].keys()
     try:
-        if _differ(old, new, "variables"):
-            designs, removed = _translated(history, previous or {})
-        else:
-            designs, removed = {}, history.setup.removed
-        if edits and paid and on_change != "keep":
-            raise StudyChanged(
-                f"The simulator is not the one that gave the {count(paid, 'result')} in "
-                f"{history.path}: {listing(edits)}.",
-                can_keep=True,
-            )
+        news = _carry_runs(history, edits, fingerprint, previous or {}, on_change, uncollected)
     except StudyChanged:
-        worthless = history.refunded() == {run.key for run in history.all_runs()}
+        worthless = _is_worthless(history)
         if on_change != "set-aside" and not worthless:
             raise
-        news += _start_afresh(history, edits, keep_a_copy=not worthless)
-        designs, removed, edits, is_a_break = {}, {}, [], True
-
-    if edits and paid:
-        news.append(f"The simulator changed ({listing(edits)}); the stored results are kept.")
-    elif edits:  # nothing has worked yet, so these runs say nothing about the new simulator
-        started = [run for run in history.own(Status.PENDING) if run.job]
-        for run in history.own(Status.FAILED) + started:
-            history.requeue(run.key, Retirement.REFUNDED)
+        news, is_a_break = _start_afresh(history, edits, keep_a_copy=not worthless), True
     if is_a_break:
         history.setup = replace(history.setup, retired_before_change=len(history.retired))
-    for id, design in designs.items():
-        history.redesign(id, design)
-    if _differ(old, new, *(old | new)):
+    if has_changed := _differ(old, new, *(old | new)):
         history.forget_search()
-        history.setup = replace(history.setup, problem=new, removed=removed)
+        history.setup = replace(history.setup, problem=new)
     history.judge_again()
     if fingerprint:
         news += read_again(history, fingerprint.reader, on_change)
         history.tie_to(fingerprint)
-    if _differ(old, new, *new) and history.trials:
+    if has_changed and history.trials:
         news.append(_describe(old, new, history))
+    if news and history.writer:
+        news += _resume_stopped(history)
     return news
+
+
+def _carry_runs(
+    history: History,
+    edits: list[str],
+    fingerprint: Fingerprint | None,
+    previous: Mapping[str, Any],
+    on_change: OnChange | None,
+    uncollected: int,
+) -> list[str]:
+    """Raises StudyChanged before it changes anything, if the runs cannot go on."""
+    old, problem = history.setup.problem, history.problem
+    designs: dict[int, tuple[Design, Design]] = {}
+    removed, moves = history.setup.removed, None
+    inputs_changed = _differ(old, problem.to_dict(), "variables", "derived", "cases", "fidelities")
+    if inputs_changed and history.trials:
+        before = Problem.from_dict(old)
+        designs, removed = _translated(history, before, previous)
+        moves = Reassignment(history, before, designs, fingerprint, previous)
+    paid = uncollected + sum(_is_a_result(run) and not run.added for run in history.all_runs())
+    outdated, changes = (moves.outdated, list(moves.changes)) if moves else ([], [])
+    at_stake = [run for run in outdated if _is_at_stake(history, run)]
+    if moves and moves.open_case is not None:
+        _ask_for_the_case(history, moves.open_case, on_change)
+    if edits and paid and on_change != "keep":
+        raise StudyChanged(
+            f"The simulator is not the one that gave the {count(paid, 'result')} in "
+            f"{history.path}: {listing(edits + changes)}.",
+            can_keep=True,
+        )
+    question = (
+        f"The simulator now gets other values than it did in {count(len(at_stake), 'run')} in "
+        f"{history.path}: {listing(changes)}."
+    )
+    if at_stake and on_change is None:
+        raise StudyChanged(question, can_keep=True)
+
+    news = []
+    if edits and paid:
+        news.append(f"The simulator changed ({listing(edits)}); the stored results are kept.")
+    elif edits:  # nothing has worked yet, so these runs say nothing about the new simulator
+        _refund(history, [run for run in history.own(Status.PENDING) if run.job])
+        _refund(history, history.own(Status.FAILED))
+    if at_stake and on_change == "keep":
+        news.append(f"{question} They are kept as they are.")
+    elif at_stake:
+        news.append(f"{question} They are set aside in {set_aside(history, outdated)}.")
+    else:
+        failed = {run.key for run in history.own(Status.FAILED)}
+        _refund(history, [run for run in outdated if run.key in failed])
+    if moves:
+        news += moves.apply()
+        _redesign(history, {id: after for id, (_, after) in designs.items()}, removed)
+    if inputs_changed:
+        news += revive(history)
+    return news
+
+
+def _is_a_result(run: Run) -> bool:
+    return run.status in (Status.OK, Status.STOPPED)
+
+
+def _is_at_stake(history: History, run: Run) -> bool:
+    """Whether it has a result, or may come to one that was made with the old values."""
+    if run.status is Status.QUEUED:
+        return history.retried(run.key) is not None
+    return _is_a_result(run) or run.status is Status.PENDING
+
+
+def _is_worthless(history: History) -> bool:
+    """Whether all that the study holds is trials whose failures were refunded."""
+    refunded = {key.trial for key in history.refunded()}
+    has_more = history.out or any(run.finished for run in history.all_runs())
+    return refunded == history.trials.keys() and not has_more
+
+
+def _refund(history: History, runs: list[Run]) -> None:
+    for run in runs:
+        history.requeue(run.key, Retirement.REFUNDED)
+
+
+def _ask_for_the_case(history: History, options: list[str], on_change: OnChange | None) -> None:
+    """Between a study without cases and one with them, where the values do not tell."""
+    if len(options) == 1 and on_change == "keep":
+        return
+    theirs = f"the {count(len(history.trials), 'design')} in {history.path}"
+    if history.problem.cases:
+        what, which = f"The problem now has cases, and {theirs} ran without.", "they were run in"
+    else:
+        what, which = f"The problem no longer has the cases of {theirs}.", "it runs now"
+    if not options:
+        raise StudyChanged(f"{what} By their values, none of the cases is the one {which}.")
+    raise StudyChanged(
+        f"{what} To go on with them, say which case {which} ({listing(options)}): "
+        f"previous={{'case': {options[0]!r}}} in Python, or `saea run --previous-case "
+        f"{shlex.quote(options[0])}`.",
+        can_keep=len(options) == 1,
+    )
+
+
+def _resume_stopped(history: History) -> list[str]:
+    """Queue the runs that were stopped by a limit which they no longer break."""
+    problem, keys = history.problem, []
+    for run in history.own(Status.STOPPED):
+        trial = history.trials[run.trial]
+        if not (trial.copy_of or run.fidelity or history.refusal(trial.id)):
+            inputs = problem.inputs(trial.design, run.case)
+            if not broken_limit(problem, inputs, run.outputs, run.case):
+                keys.append(run.key)
+                history.requeue(run.key, Retirement.RESUMED)
+    what = "These runs were stopped by a limit that they now meet, and are queued to run in full"
+    return [f"{what}: {listing(keys)}."] if keys else []
 
 
 def adopt(history: History, asked: Mapping[str, Any]) -> list[str]:
@@ -129,11 +232,8 @@ def read_again(history: History, reader: Reader | None, on_change: OnChange | No
         raise StudyChanged(rereading.question(), can_keep=True)
     if on_change == "keep":
         return [f"{rereading.question()} They are kept as they are.", *rereading.apply()]
-    copy = _copy_aside(history)
-    news = [f"{rereading.question()} They are set aside in {copy}.", *rereading.apply()]
-    history.drop({run.trial for run in rereading.unread}, Retirement.SET_ASIDE, f"in {copy.name}")
-    history.search, history.streak = SearchState(), Streak()
-    return news
+    copy = set_aside(history, rereading.unread)
+    return [f"{rereading.question()} They are set aside in {copy}.", *rereading.apply()]
 
 
 def _edits(history: History, problem: Problem, now: Fingerprint) -> list[str]:
@@ -150,17 +250,23 @@ def _edits(history: History, problem: Problem, now: Fingerprint) -> list[str]:
         if setup.dependencies[name] != now.found[name]:
             edits.append(f"{name} changed")
     for name in (
-        setup.problem["variables"].keys() - problem.variables.keys()
+        setup.problem["variables"].keys() - set(problem.input_names)
     ) & now.defaults.keys():
         default = now.defaults[name]
         for value in {trial.design[name] for trial in history.trials.values()}:
-            if default != str(value) and read_number(default, ".") != value:
+            if not is_equal(default, value):
                 edits.append(f"{name} was {value}, and is now its default of {default}")
     return edits
 
 
 def _differ(old: Mapping[str, Any], new: Mapping[str, Any], *sections: str) -> bool:
     return any(json.dumps(old.get(key)) != json.dumps(new.get(key)) for key in sections)
+
+
+def _as_built(problem: Mapping[str, Any]) -> dict[str, Any]:
+    """What the copies of a design depend on."""
+    variables = problem["variables"].items()
+    return {name: (x["tolerance"], x.get("when")) for name, x in variables if x.get("tolerance")}
 
 
 def _differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
@@ -176,12 +282,13 @@ def _describe(old: dict[str, Any], new: dict[str, Any], history: History) -> str
         labels = [
             one if isinstance(one, str) else one["function"] for one in problem["constraints"]
         ]
-        return {
-            **{f"variable {name}": one for name, one in problem["variables"].items()},
-            **{f"objective {name}": one for name, one in problem["objectives"].items()},
-            **{f"data {name}": one for name, one in problem.get("data", {}).items()},
-            **{f"constraint {label!r}": True for label in labels},
+        named = {
+            f"{word} {name}": one
+            for section, word in _SECTIONS.items()
+            for name, one in problem.get(section, {}).items()
         }
+        limits = {f"constraint {label!r}": True for label in labels}
+        return named | limits | {"min_yield": problem.get("min_yield")}
 
     what = listing(_differences(parts(old), parts(new))) or "its order"
     text = f"The problem changed ({what}); the stored results carry on."
@@ -195,11 +302,17 @@ def _describe(old: dict[str, Any], new: dict[str, Any], history: History) -> str
 
 
 def _translated(
-    history: History, previous: Mapping[str, Any]
-) -> tuple[dict[int, Design], dict[str, Any]]:
-    """Each stored design in the new variables, and the one value of each that was taken out."""
+    history: History, before: Problem, previous: Mapping[str, Any]
+) -> tuple[dict[int, tuple[Design, Design]], dict[str, Any]]:
+    """Each design in the old variables and in the new, and the one value of each taken out.
+
+    An inactive variable has the value that the simulator got for it.
+    """
     problem, trials = history.problem, history.trials.values()
-    old, removed = history.setup.problem["variables"], history.setup.removed
+    old, removed, inactive = before.variables, history.setup.removed, history.setup.inactive
+    had = {
+        one.id: before.space.filled(one.design | inactive.get(str(one.id), {})) for one in trials
+    }
     theirs = f"the {count(len(trials), 'run')} in {history.path}"
     known = {**removed, **previous}
     if trials and (new := [name for name in problem.variables if name not in {**old, **known}]):
@@ -209,7 +322,9 @@ def _translated(
             f"{{{new[0]!r}: ...}} in Python, or `previous = ...` on the variable in a study file."
         )
     gone = {
-        name: {one.design[name] for one in trials} for name in old if name not in problem.variables
+        name: {design[name] for design in had.values()}
+        for name in old
+        if name not in problem.variables
     }
     if varied := [name for name, values in gone.items() if len(values) > 1]:
         raise StudyChanged(
@@ -217,10 +332,12 @@ def _translated(
             "with those runs, keep each such variable and fix it at one value (low = high)."
         )
 
-    def native(name: str, design: Design) -> Any:
-        variable = problem.variables[name]
+    def native(name: str, id: int) -> Any:
+        variable, design = problem.variables[name], had[id]
         if name not in design:
             return variable.native(known[name], f"the previous value of {name}")
+        if history.trials[id].copy_of:
+            return design[name]
         try:
             return variable.native(design[name], name)
         except InputError as error:
@@ -228,28 +345,35 @@ def _translated(
                 return design[name]  # a fraction, though now an integer: it counts as out of bounds
             raise StudyChanged(f"A variable no longer fits {theirs}: {error}.") from None
 
-    designs = {
-        one.id: {name: native(name, one.design) for name in problem.variables} for one in trials
-    }
+    designs = {id: (had[id], {name: native(name, id) for name in problem.variables}) for id in had}
     return designs, removed | {name: values.pop() for name, values in gone.items() if values}
 
 
-def _copy_aside(history: History) -> Path:
-    path = history.path
-    assert path
-    names = (path.with_name(f"{path.stem}.aside-{i}{path.suffix}") for i in count_from(1))
-    copy = next(name for name in names if not name.exists())
-    Store.create(copy, history)
-    return copy
+def _redesign(history: History, designs: dict[int, Design], removed: dict[str, Any]) -> None:
+    """What a `when` now hides is noted, in case that is taken back."""
+    space, inactive = history.problem.space, {}
+    for id in designs.keys() & history.trials.keys():
+        design = designs[id]
+        is_copy = history.trials[id].copy_of  # its variables are active where its trial's are
+        [model] = space.blanked([designs[is_copy or id]])
+        hidden = {name: x for name, x in design.items() if model[name] is None}
+        history.redesign(id, design | dict.fromkeys(hidden))
+        if hidden:
+            inactive[str(id)] = hidden
+    history.setup = replace(history.setup, removed=removed, inactive=inactive)
 
 
 def _start_afresh(history: History, edits: list[str], keep_a_copy: bool) -> list[str]:
-    news, where = [], ""
+    news = []
     if keep_a_copy:
-        copy = _copy_aside(history)
-        why = f"The simulator changed ({listing(edits)})" if edits else "The variables changed"
-        runs, where = count(len(history.trials), "run"), f"in {copy.name}"
-        news.append(f"{why}. The study starts afresh; its {runs} so far are set aside in {copy}.")
-    history.drop(history.trials, Retirement.SET_ASIDE, where)
+        runs = list(history.all_runs())
+        why = f"The simulator changed ({listing(edits)})" if edits else "The problem changed"
+        news.append(
+            f"{why}. The study starts afresh; its {count(len(runs), 'run')} so far are set aside "
+            f"in {set_aside(history, runs)}."
+        )
+    history.drop(history.trials, Retirement.SET_ASIDE)
+    history.write_off(-history.setup.written_off)
+    history.setup = replace(history.setup, removed={}, inactive={})
     history.search, history.streak, history.refits = SearchState(), Streak(), []
     return news

@@ -100,6 +100,10 @@ class Contents:
     refits: list[Refit] = field(default_factory=list)
     sources: dict[str, list[Evaluation]] = field(default_factory=dict)  # replaced, never changed
 
+    def budget_is_spent(self, done: float) -> bool:
+        budget = self.setup.budget
+        return budget is not None and (done >= budget or self.progress.spent_budget == budget)
+
 
 def runs_folder(path: Path) -> Path:
     """Where the study in this file keeps its run folders and tickets."""

@@ -2,17 +2,19 @@
 
 import os
 import time
-from collections import ChainMap
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from saea.curves import MOST_VALUES, Curve, size_left_out, within_limit
 from saea.history import format1
 from saea.history.contents import Contents, Retired, Retirement, SearchState, Setup
+from saea.history.costs import Costs, exact
 from saea.history.lock import Writer
+from saea.history.sources import Sources, usable
 from saea.history.store import FORMAT, damage_explained, reading
 from saea.problem.assessment import assess
 from saea.problem.evaluation import as_counted, evaluate, judge, judge_again
@@ -23,6 +25,7 @@ from saea.record import (
     Cause,
     Design,
     Evaluation,
+    Failure,
     Fingerprint,
     Outputs,
     Proposal,
@@ -34,6 +37,8 @@ from saea.record import (
 )
 
 _SUMMARY_SHARE = 0.02  # counting the front costs O(n), so it may take only this share of the time
+_UNMADE = (Status.QUEUED, Status.SKIPPED)
+_REFUNDS = (Retirement.TRIED_AGAIN, Retirement.RETRIED, Retirement.REFUNDED)
 
 
 class History(Contents):
@@ -51,10 +56,16 @@ class History(Contents):
         self.writer: Writer | None = None
         self.queued: set[RunKey] = set()
         self.out: set[RunKey] = set()  # handed out, and waiting for their results
-        self.done: float = 0  # the cost of the finished runs
-        self.spent: float = 0  # and of those that are out as well
+        self.done = self.setup.written_off  # the cost of the finished runs
+        self.spent = self.done  # and of those that are out as well
         self.lacks_functions = False  # whether some constraints are known by stored values alone
         self._evaluations: dict[int, Evaluation] = {}
+        self._copies: dict[int, Evaluation] = {}
+        self._costs = Costs()
+        self._by_design: dict[tuple[Any, ...], list[int]] | None = None  # made on first use
+        runs = chain(self.all_runs(), (one.run for one in self.retired))
+        self.last_number = max((run.number for run in runs), default=0)
+        self._usable: Sources | None = None
         self._last_curves: dict[str, Curve] = {}
         self._unevaluated = dict.fromkeys(self.trials)  # in order
         self._summary_due, self._summarised = 0.0, False
@@ -84,11 +95,18 @@ class History(Contents):
 
     @cached_property
     def problem(self) -> Problem:
-        """The stored one, until another is assigned."""
+        """The stored one, until `use_problem`."""
         return Problem.from_dict(self.setup.problem)
 
+    def use_problem(self, problem: Problem) -> None:
+        self.problem = problem
+        self._unevaluated, self._by_design, self._usable = dict.fromkeys(self.trials), None, None
+
+    def use_sources(self, sources: Sources) -> None:
+        self.sources, self._usable = sources, None
+        self.forget_search()
+
     def use_stored_problem(self) -> None:
-        self.problem = Problem.from_dict(self.setup.problem)
         constraints = self.setup.problem["constraints"]
         self.lacks_functions = not all(isinstance(one, str) for one in constraints)
         self.seek_penalties()
@@ -97,15 +115,88 @@ class History(Contents):
 
     @property
     def evaluations(self) -> list[Evaluation]:
-        """Each trial as it counts, in order."""
+        """Each trial as it counts, in order; but not the copies that measure a yield."""
         self._evaluate()
         return list(self._evaluations.values())
 
+    @property
+    def verified(self) -> dict[int, list[Evaluation]]:
+        """The copies, by the trial that they are built from."""
+        self._evaluate()
+        verified: dict[int, list[Evaluation]] = {}
+        for id, copy in self._copies.items():
+            verified.setdefault(self.trials[id].copy_of, []).append(copy)
+        return verified
+
+    @property
+    def usable_sources(self) -> Sources:
+        """The sources that match the problem, in its variables."""
+        if self._usable is None:
+            self._usable = usable(self.problem, self.sources)
+        return self._usable
+
+    def copies_of(self, id: int) -> list[int]:
+        return [trial.id for trial in self.trials.values() if trial.copy_of == id]
+
     def _evaluate(self) -> None:
         for id in self._unevaluated:
-            runs = [as_counted(run, self.lacks_functions) for run in self.runs[id]]
-            self._evaluations[id] = evaluate(self.problem, self.trials[id], runs)
+            trial = self.trials[id]
+            runs = [as_counted(run, self.lacks_functions) for run in self.made(id)]
+            evaluations = self._copies if trial.copy_of else self._evaluations
+            evaluations[id] = evaluate(self.problem, trial, runs)
         self._unevaluated.clear()
+
+    @property
+    def has_several_runs(self) -> bool:
+        """Whether a design may have several runs."""
+        return bool(self.problem.cases or self.problem.fidelities)
+
+    def fidelity_name(self, fidelity: str) -> str:
+        """As people see it. To the record, the last one is ""."""
+        return fidelity or next(reversed(self.problem.fidelities), "")
+
+    def cost_of(self, fidelity: str) -> float:
+        return self._costs.of(self.problem, fidelity)
+
+    def trials_of(self, design: Design) -> list[int]:
+        if self._by_design is None:
+            self._by_design = {}
+            for trial in self.trials.values():
+                self._index(trial)
+        return self._by_design.get(self.problem.key(design), [])
+
+    def _index(self, trial: Trial) -> None:
+        if self._by_design is not None and not trial.copy_of:
+            self._by_design.setdefault(self.problem.key(trial.design), []).append(trial.id)
+
+    def refusal(self, id: int) -> str | None:
+        """Why this trial must not be run. A copy may lie outside the bounds."""
+        trial = self.trials[id]
+        return None if trial.copy_of else self.problem.allows(trial.design)
+
+    def is_ruled_out(self, id: int) -> bool:
+        """Whether no further run can make a result of this trial."""
+        needed = self.problem.needed_cases
+        return any(
+            (run.cause or run.status is Status.STOPPED or run.excluded is not None)
+            and not run.fidelity
+            and run.case in needed
+            for run in self.runs[id]
+        )
+
+    def made(self, id: int) -> list[Run]:
+        """A trial's runs that have been made or will be."""
+        return [run for run in self.runs[id] if run.status is not Status.SKIPPED]
+
+    def lacks(self, key: RunKey) -> bool:
+        return self._place(key) == len(self.runs[key.trial]) or (
+            self.run(key).status is Status.SKIPPED
+        )
+
+    def fault(self, run: Run) -> Failure | None:
+        """Why the run's outputs are not all that its case needs."""
+        design = self.trials[run.trial].design
+        return self.problem.fault(design, run.outputs, run.case, run.fidelity)
 
     @property
     def last_id(self) -> int:
@@ -131,22 +222,25 @@ class History(Contents):
         return [run for run in runs if not run.added and run.excluded is None]
 
     def refunded(self) -> set[RunKey]:
-        """The queued runs that have been tried before."""
-        return self.queued & {one.run.key for one in self.retired}
+        """The queued runs that have been paid for before, and were taken off the budget."""
+        return self.queued & {one.run.key for one in self.retired if one.why in _REFUNDS}
 
     def retried(self, key: RunKey) -> Run | None:
         """The earlier run that this one repeats, if it does so at the user's wish."""
+        now = self.run(key)
         for _, run, why, _ in reversed(self.retired):
-            if run.key == key and why is not Retirement.TRIED_AGAIN:
-                return run if why is Retirement.RETRIED else None
+            if why not in (Retirement.TRIED_AGAIN, Retirement.CHECK) and run.measures_as(now):
+                is_wished = why is Retirement.RETRIED
+                return run._replace(case=now.case, fidelity=now.fidelity) if is_wished else None
         return None
 
     # Changing trials and runs
 
-    def add(self, design: Design, origin: str, run: Run) -> Run:
+    def add(self, design: Design, origin: str, run: Run, copy_of: int = 0) -> Run:
         """A new trial, and its first run."""
         id = self.last_id + 1
-        self.trials[id], self.runs[id] = Trial(id, design, origin), []
+        self.trials[id], self.runs[id] = Trial(id, design, origin, copy_of), []
+        self._index(self.trials[id])
         return self.put(Run(id, *run[1:]))
 
     def add_results(
@@ -166,10 +260,13 @@ class History(Contents):
             )
         self.done += len(results)
         self.spent += len(results)
-        self._summarised = False
+        self._summarised, self._by_design = False, None
 
     def put(self, run: Run) -> Run:
         """Let a run count, in place of any with the same key."""
+        if self.has_several_runs and not run.number and run.status not in _UNMADE:
+            self.last_number += 1
+            run = run._replace(number=self.last_number)
         runs, place = self.runs[run.trial], self._place(run)
         if place < len(runs):
             self._count(runs[place], -1)
@@ -183,20 +280,28 @@ class History(Contents):
         if not {Curve, str}.isdisjoint(map(type, run.outputs.values())):
             run = self._sharing_grids(self._within_limit(run))
         if run.units:
-            good = (
-                one for one in self.all_runs() if one.status is Status.OK and one.excluded is None
-            )
-            first = ChainMap(*(one.units for one in good if one.units))
-            outputs, units, failure = convert(run.outputs, run.units, first, self.needed)
+            needed = self.needed_in(run.case)
+            outputs, units, failure = convert(run.outputs, run.units, self._units(run), needed)
             run = run._replace(outputs=outputs, units=units)
             if failure and not run.cause:
                 run = run._replace(**failure._asdict())
         return judge(self.problem, self.trials[run.trial].design, run)
 
+    def _units(self, run: Run) -> dict[str, str]:
+        """The unit that each of a run's outputs first had. Cases share it, to be compared."""
+        first: dict[str, str] = {}
+        for one in self.all_runs():
+            if one.status is Status.OK and one.excluded is None:
+                first = one.units | first
+                if first.keys() >= run.units.keys():
+                    break
+        return first
+
     def _within_limit(self, run: Run) -> Run:
         """A needed curve that is too long fails its run, or the set-up if no run has worked."""
-        run = run._replace(outputs=within_limit(run.outputs, self.needed))
-        for name in self.needed:
+        needed = self.needed_in(run.case)
+        run = run._replace(outputs=within_limit(run.outputs, needed))
+        for name in needed:
             if (size := size_left_out(run.outputs.get(name))) and not run.cause:
                 worked = any(name in one.outputs for one in self.own(Status.OK))
                 return run._replace(
@@ -221,8 +326,15 @@ class History(Contents):
         aliases = [goal.alias for goal in self.problem.goals if goal.alias and goal.simulated]
         return list(dict.fromkeys([*self.problem.outputs, *aliases]))
 
+    def needed_in(self, case: str) -> list[str]:
+        """Those of them that a run of this case must give."""
+        others = set(self.problem.outputs) - set(self.problem.outputs_in(case))
+        return [name for name in self.needed if name not in others]
+
     def finish(self, run: Run) -> Run:
         """Enter a run that has ended. It, or an earlier one, may turn out to be a penalty."""
+        if run.status is Status.STOPPED:
+            run = self._costs.charged(run, self.setup.budget)
         self.put(run)
         if run.status is Status.OK:
             self._apply_penalties(self.penalties.see({run.key: run.outputs}))
@@ -242,34 +354,13 @@ class History(Contents):
         self._apply_penalties([*suspects, *(run.key for run in runs if run.cause)])
 
     def _apply_penalties(self, keys: Iterable[RunKey]) -> None:
-        for run in [self.run(key) for key in dict.fromkeys(keys) if key.trial in self.trials]:
+        kept = [key for key in dict.fromkeys(keys) if key.trial in self.trials]
+        for run in [self.run(key) for key in kept if not self.lacks(key)]:
             reason = self.penalties.verdict(run.outputs, run.case) if run.ended_well else None
             if reason and run.reason != reason:
                 self.put(run._replace(status=Status.FAILED, cause=Cause.PENALTY, reason=reason))
             elif not reason and run.cause is Cause.PENALTY:
                 self.put(run._replace(status=Status.OK, cause=None, reason=""))
-
-    def merge(self, new: Sequence[Evaluation], changed: Sequence[Evaluation]) -> None:
-        """Take in what a table says: new trials, and more about known ones."""
-        for row in changed:
-            run = self.run(RunKey(row.id))
-            if run.finished:
-                self.retire(run, Retirement.CORRECTED)
-            self.redesign(row.id, row.design)
-            self.finish(self._told(run, row))
-        for row in new:
-            added = row.added and row.status is not Status.PENDING
-            run = self._told(Run(0, cost=0 if added else 1, added=added), row)
-            self.finish(self.add(row.design, row.origin, run))
-
-    def _told(self, run: Run, row: Evaluation) -> Run:
-        return run._replace(
-            status=run.status if row.status is Status.PENDING and not run.finished else row.status,
-            outputs=row.outputs,
-            cause=row.cause,
-            reason=row.reason,
-            function_values=self.problem.function_values(row.design, row.outputs),
-        )
 
     def hand_out(self, key: RunKey) -> Run:
         return self.put(self.run(key)._replace(status=Status.PENDING))
@@ -281,6 +372,7 @@ class History(Contents):
 
     def redesign(self, id: int, design: Design) -> None:
         self.trials[id] = replace(self.trials[id], design=design)
+        self._by_design = None
         self._touch(id)
 
     def retire(self, run: Run, why: Retirement, detail: str = "") -> None:
@@ -288,28 +380,64 @@ class History(Contents):
         self.retired.append(Retired(self.trials[run.trial], run, why, detail))
 
     def requeue(self, key: RunKey, why: Retirement) -> None:
-        """Take a run off the budget, and put a new attempt first in line."""
-        run = self.run(key)
+        """Take a run off the budget, and put a new attempt first in line, with any it held up."""
+        run, is_copy = self.run(key), self.trials[key.trial].copy_of
         self.retire(run, why)
-        self.put(Run(key.trial, case=key.case, fidelity=key.fidelity, cost=run.cost or 1))
+        cost = 0 if is_copy else run.cost or self.cost_of(key.fidelity)
+        self.put(Run(key.trial, case=key.case, fidelity=key.fidelity, cost=cost, number=run.number))
+        for other in self.runs[key.trial]:
+            if other.status is Status.SKIPPED:
+                self.put(other._replace(status=Status.QUEUED))
+
+    def remove(self, keys: Sequence[RunKey], why: Retirement, detail: str = "") -> None:
+        """Retire runs, and any trial that is left with none."""
+        for key in keys:
+            run = self.runs[key.trial].pop(self._place(key))
+            self.retire(run, why, detail)
+            self._count(run, -1)
+            self._touch(key.trial)
+        if emptied := {key.trial for key in keys if not self.made(key.trial)}:
+            self.drop(emptied, why, detail)
+
+    def write_off(self, cost: float) -> None:
+        """Keep the cost of a run on the budget, though the run is removed."""
+        self.setup = replace(self.setup, written_off=exact(self.setup.written_off + cost))
+        self.done, self.spent = exact(self.done + cost), exact(self.spent + cost)
+
+    def relabel(self, keys: Mapping[RunKey, RunKey]) -> None:
+        """Move runs to another case or fidelity of their trial. Each gets a number by that."""
+        for id in self.trials if keys else ():
+            runs, self.runs[id] = self.runs[id], []
+            for run in runs:
+                self._count(run, -1)
+            for run in runs:
+                _, case, fidelity = keys.get(run.key, run.key)
+                self.put(run._replace(case=case, fidelity=fidelity))
 
     def drop(self, ids: Iterable[int], why: Retirement, detail: str = "") -> None:
-        """Retire whole trials."""
-        for id in list(ids):
+        """Retire whole trials, and their copies."""
+        ids = set(ids)
+        for id in [one.id for one in self.trials.values() if one.id in ids or one.copy_of in ids]:
             for run in self.runs.pop(id):
                 self.retire(run, why, detail)
                 self._count(run, -1)
             self._touch(id)
             self._evaluations.pop(id, None)
+            self._copies.pop(id, None)
             del self.trials[id], self._unevaluated[id]
+            if str(id) in self.setup.inactive:  # a new trial may get this id
+                others = {key: x for key, x in self.setup.inactive.items() if key != str(id)}
+                self.setup = replace(self.setup, inactive=others)
+        self._by_design = None
 
     def _count(self, run: Run, sign: int) -> None:
         """Enter a run in the totals, or with a sign of -1 take it out."""
-        if run.status is not Status.QUEUED:
-            self.spent += sign * run.cost
+        if run.status not in _UNMADE:
+            self.spent = exact(self.spent + sign * run.cost)
         if run.finished:
-            self.done += sign * run.cost
-        else:
+            self.done = exact(self.done + sign * run.cost)
+            self._costs.count(run, sign)
+        elif run.status is not Status.SKIPPED:
             keys = self.queued if run.status is Status.QUEUED else self.out
             keys ^= {run.key}
 

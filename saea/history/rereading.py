@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from saea.history.contents import Retirement
+from saea.history.costs import exact
 from saea.history.history import History
-from saea.record import Cause, Failure, Reader, Reading, Run, Status
+from saea.record import Cause, Failure, Reader, Reading, Run, RunKey, Status
 from saea.text import count, listing
 
 _MENDABLE = (Cause.MISSING, Cause.INVALID, Cause.UNREADABLE, Cause.LOG)  # by other rules
@@ -30,7 +31,7 @@ class Rereading:
     unread: list[Run] = field(default_factory=list)
     why: str = "a run's folder was not kept"
     _read: list[tuple[Run, Run]] = field(default_factory=list)  # as it was, and as it is now read
-    _unjudged: list[int] = field(default_factory=list)  # trials whose logs are gone
+    _unjudged: list[RunKey] = field(default_factory=list)  # runs whose logs are gone
 
     @classmethod
     def of(cls, history: History, reader: Reader, vouched: bool) -> "Rereading | None":
@@ -61,7 +62,7 @@ class Rereading:
                 continue
             outdated, is_good = self._outdated(run), run.status is Status.OK
             if not _is_kept(run):
-                self._unjudged.append(run.trial)
+                self._unjudged.append(run.key)
                 if outdated and is_good:
                     self.unread.append(run)
                 elif outdated:
@@ -78,7 +79,7 @@ class Rereading:
                 self._read.append((run, now))  # as a new run would fail
             else:
                 self.unread.append(run)
-                self.why = f"run {run.trial} would fail ({now.reason or 'an output is gone'})"
+                self.why = f"run {run.key} would fail ({now.reason or 'an output is gone'})"
 
     def _outdated(self, run: Run) -> set[str]:
         """The run's outputs that were read by a rule which has changed."""
@@ -98,7 +99,11 @@ class Rereading:
     def _corrected(self, run: Run) -> set[str]:
         """The outputs that the user has given by hand since the run ended."""
         for _, first, why, _ in self.history.retired:
-            if why is Retirement.CORRECTED and (first.key, first.folder) == (run.key, run.folder):
+            if (
+                why is Retirement.CORRECTED
+                and first.measures_as(run)
+                and first.folder == run.folder
+            ):
                 return _differing(run, first)
         return set()
 
@@ -111,7 +116,7 @@ class Rereading:
         now, failure = run, None
         if run.cause in _MENDABLE:
             outdated = run.outputs.keys() - self._corrected(run)
-        if outdated or history.problem.fault(history.trials[run.trial].design, run.outputs):
+        if outdated or history.fault(run):
             reading = self.reader.reread(folder)
             now, failure = _with(run, reading, outdated), reading.failure
         is_due = run.cause or self._has_new_failure_rules()
@@ -145,13 +150,13 @@ class Rereading:
         history.seek_penalties()
         if revived or any(_differing(new, old) for old, new in pairs):
             history.forget_search()
-        outcomes: dict[str, Sequence[int | str]] = {
+        outcomes: dict[str, Sequence[RunKey | str]] = {
             "now fail": [
-                f"{new.trial} ({new.reason})" for old, new in pairs if new.cause and not old.cause
+                f"{new.key} ({new.reason})" for old, new in pairs if new.cause and not old.cause
             ],
-            "now pass": [new.trial for old, new in pairs if old.cause and not new.cause] + revived,
+            "now pass": [new.key for old, new in pairs if old.cause and not new.cause] + revived,
             "have new values": [
-                new.trial
+                new.key
                 for old, new in pairs
                 if not (old.cause or new.cause) and _differing(new, old)
             ],
@@ -166,7 +171,7 @@ class Rereading:
     def _enter(self, old: Run, new: Run) -> Run:
         history = self.history
         judged = history.judged(new)._replace(message=old.message)
-        lacked = history.problem.fault(history.trials[old.trial].design, old.outputs)
+        lacked = history.fault(old)
         if lacked and old.status is Status.OK and not new.cause:
             # A good run never fails for lack of what the problem has only since come to need.
             judged = judged._replace(status=Status.OK, cause=None, reason="")
@@ -176,27 +181,27 @@ class Rereading:
             history.retire(old, Retirement.READ_AGAIN)
         return history.put(judged)
 
-    def _revive_refunded(self) -> list[int]:
+    def _revive_refunded(self) -> list[RunKey]:
         """Take back the runs that were refunded only because they could not be read."""
         history, problem, revived = self.history, self.history.problem, []
-        tried = {problem.key(trial.design): trial.id for trial in history.trials.values()}
         for trial, run, why, _ in history.retired[history.setup.retired_before_change :]:
             if why is not Retirement.REFUNDED or run.cause not in _MENDABLE or not _is_kept(run):
                 continue
-            id = tried.get(problem.key(trial.design))
-            is_wanted = id is None or run.key._replace(trial=id) in history.queued
-            if not is_wanted or history.spent + run.cost > (history.setup.budget or 0):
+            id = next(reversed(history.trials_of(trial.design)), 0)
+            key = run.key._replace(trial=id)
+            is_wanted = not trial.copy_of and (
+                not id or key in history.queued or history.lacks(key)
+            )
+            if not is_wanted or exact(history.spent + run.cost) > (history.setup.budget or 0):
                 continue
             outputs, units, failure = self.reader.reread(Path(run.folder))
             if failure or self.reader.rejudge(Path(run.folder)):
                 continue
-            if problem.fault(trial.design, outputs):
+            if problem.fault(trial.design, outputs, run.case, run.fidelity):
                 continue
-            id = id or history.add(trial.design, trial.origin, Run(0)).trial
+            id = id or history.add(trial.design, trial.origin, run).trial
             run = run._replace(trial=id, outputs=outputs, units=units, cause=None, reason="")
-            history.put(history.judged(run))
-            tried[problem.key(trial.design)] = id
-            revived.append(id)
+            revived.append(history.put(history.judged(run)).key)
         return revived
 
 

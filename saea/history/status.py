@@ -7,6 +7,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from saea.history.costs import exact
 from saea.history.lock import is_live
 from saea.history.store import Owner, reading
 from saea.record import Status
@@ -19,14 +20,14 @@ class ProgressLine(NamedTuple):
     """`done` includes `failed`. `left` is in seconds."""
 
     done: float
-    budget: int | None
+    budget: float | None
     running: int
     failed: int
     front: int
     left: float | None
 
     def __str__(self) -> str:
-        done = f"{self.done}/{self.budget}" if self.budget else self.done
+        done = f"{exact(self.done, 2)}" + (f"/{exact(self.budget, 2)}" if self.budget else "")
         text = f"{done} done, {self.running} running, {self.failed} failed, front {self.front}"
         if self.left and self.left >= 1:
             text += f", about {_duration(self.left)} left"
@@ -42,7 +43,11 @@ def _duration(seconds: float) -> str:
 
 @dataclass(frozen=True)
 class StudyStatus:
-    """`done` is `ok + failed + excluded`. `pending` designs are out, and `running` of them run."""
+    """`done` is what the finished runs have cost, and the other counts are of runs.
+
+    `pending` runs are out, and `running` of them run. `coarse` counts the finished runs of each
+    cheaper fidelity. The runs that measure a yield count only as `verified` or `to_verify`.
+    """
 
     path: str
     state: str  # running, finished, stopped, killed or idle
@@ -50,7 +55,7 @@ class StudyStatus:
     error: str  # why the set-up was taken to be broken
     owner: Owner | None
     budget: int | None
-    done: int
+    done: float
     ok: int
     failed: int
     excluded: int
@@ -65,6 +70,10 @@ class StudyStatus:
     seed: int
     failures: list[dict[str, Any]]
     history: list[list[str]]
+    stopped_early: int
+    coarse: dict[str, int]
+    verified: int
+    to_verify: int
 
     def __str__(self) -> str:
         if self.owner:
@@ -76,10 +85,14 @@ class StudyStatus:
         counted = self.done, self.budget, self.running, self.failed, self.front, self.seconds_left
         others = {
             "feasible": self.feasible,
+            **{f"at fidelity {name}": n for name, n in self.coarse.items()},
+            "stopped early": self.stopped_early,
             "added": self.added,
             "excluded": self.excluded,
-            "pending": self.pending - self.running,
+            "pending": max(self.pending - self.running, 0),
             "queued": self.queued,
+            "made to verify": self.verified,
+            "left to verify": self.to_verify,
         }
         counts = ", ".join(f"{n} {what}" for what, n in others.items() if n or what == "feasible")
         lines = [f"{self.path}: {state}", str(ProgressLine(*counted))]
@@ -95,18 +108,22 @@ def read_status(path: Path) -> StudyStatus:
     with reading(path) as store:
         contents, owner = store.read(brief=True), store.owner()
     setup, progress, live = contents.setup, contents.progress, is_live(path, owner)
+    copies = [
+        run for one in contents.trials.values() if one.copy_of for run in contents.runs.pop(one.id)
+    ]
+    to_verify = sum(run.status in (Status.QUEUED, Status.PENDING) for run in copies)
     runs = list(chain.from_iterable(contents.runs.values()))
     own = [run for run in runs if not run.added]
     kept = [run for run in own if run.excluded is None]
     statuses = Counter(run.status for run in kept)
-    done = sum(run.finished for run in own)
+    done = exact(setup.written_off + sum(run.cost for run in own if run.finished))
     failures = defaultdict(list)
     for run in own:
         if run.status is Status.FAILED:
             failures[run.reason].append(run.trial)
     if owner:
         state = "running" if live else "killed"
-    elif setup.budget and done >= setup.budget:
+    elif contents.budget_is_spent(done):
         state = "finished"
     else:
         state = "stopped" if progress.stopped else "idle"
@@ -123,7 +140,7 @@ def read_status(path: Path) -> StudyStatus:
         excluded=len(own) - len(kept),
         added=len(runs) - len(own),
         pending=statuses[Status.PENDING],
-        running=min(progress.running, statuses[Status.PENDING]) if live else 0,
+        running=min(progress.running, statuses[Status.PENDING] + to_verify) if live else 0,
         queued=statuses[Status.QUEUED],
         feasible=progress.feasible,
         front=progress.front,
@@ -135,4 +152,8 @@ def read_status(path: Path) -> StudyStatus:
             for reason, ids in sorted(failures.items(), key=lambda item: -len(item[1]))
         ],
         history=setup.log,
+        stopped_early=statuses[Status.STOPPED],
+        coarse=dict(Counter(run.fidelity for run in own if run.fidelity and run.finished)),
+        verified=sum(run.finished for run in copies),
+        to_verify=to_verify,
     )

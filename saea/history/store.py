@@ -159,7 +159,7 @@ class Store:
         return Owner(**stored) if stored else None
 
     def read(self, brief: bool = False) -> Contents:
-        """`brief` may leave out the trials, the outputs and the retired runs."""
+        """`brief` may leave out outputs, retired runs, sources, and all trials but copies."""
         contents = format1.read(self._db, self.path) if self.format == 1 else self._read(brief)
         for n, response, error, passed in self._db.execute("SELECT * FROM refits ORDER BY rowid"):
             error = math.nan if error is None else error  # SQLite stores NaN as NULL
@@ -177,10 +177,10 @@ class Store:
         columns = _RUN.replace("[outputs]", "'{}' AS outputs") if brief else _RUN
         for run in self._runs(f"SELECT {columns} FROM runs ORDER BY trial, rowid"):
             contents.runs.setdefault(run.trial, []).append(run)
+        trials = self._rows(f"SELECT * FROM trials {'WHERE copy_of' if brief else ''} ORDER BY id")
+        contents.trials = {row[0]: Trial(*row) for row in trials}
         if brief:
             return contents
-        trials = self._rows("SELECT * FROM trials ORDER BY id")
-        contents.trials = {row[0]: Trial(*row) for row in trials}
         runs = self._runs(f"SELECT {_RUN} FROM retired ORDER BY rowid")
         rows = self._rows("SELECT design, origin, copy_of, why, detail FROM retired ORDER BY rowid")
         for run, (*trial, why, detail) in zip(runs, rows, strict=True):
