@@ -100,6 +100,8 @@ def _compares_text(node: ast.expr, text: str, variables: Mapping[str, Variable])
             return True
         if isinstance(one, ast.Name) and variable is None and text_of(other) is not None:
             return True
+    if all(isinstance(one, ast.Constant) for one in sides):  # what `fast.model == 'ff'` comes to
+        return True
     return all(isinstance(one, ast.Name) and one.id in variables for one in sides)
 
 

@@ -55,6 +55,11 @@ class Domain:
             return np.append((values[:-1] - values[-1]) / sizes, rule.upper - values[-1])
         if space.levels[columns].all():
             return None
+        for name in space.activity.conditions.keys() & quantity.names:
+            raise InputError(
+                f"{rule.label!r} cannot hold exactly, since {name} exists only in some designs. "
+                "Solve it for one variable, and make that a derived value"
+            )
         raise InputError(
             f"only a linear equality can hold exactly; give {rule.label!r} a tolerance, as in "
             f"'{rule.label} +- 0.01', or solve it for one variable in the simulator"

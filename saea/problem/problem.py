@@ -31,7 +31,7 @@ from saea.problem.objective import Objective as Objective
 from saea.problem.quantities import Expression, FunctionQuantity
 from saea.problem.rounding import Rounding
 from saea.problem.space import Space
-from saea.problem.variables import KINDS, Array, Binary, Variable, samples_of, share
+from saea.problem.variables import KINDS, Array, Variable, samples_of, share
 from saea.record import Design, Failure
 from saea.text import listing
 
@@ -115,7 +115,7 @@ class Problem:
         taken = [*self.objectives, *self.derived]
         self._formulas = Formulation(self.variables, truth, [*truth.values(), *coarse], taken)
         self.data = {} if data is None else read_data(data, self._names_used())
-        self._refuse_clashes(list(data or ()))
+        self._refuse_clashes([] if data is None else list(data.keys()))
         self._formulas.add_data(self.data)
         self.derive = self._formulas.add_derived(self.derived)
         self.constants = dict(self._formulas.defined)  # pi, data and derived values, as trees
@@ -244,10 +244,10 @@ class Problem:
 
         return {
             "variables": {
-                name: {"kind": type(one).__name__.lower(), **_arguments(one)}
+                name: {"kind": type(one).__name__.lower(), **_stored(one)}
                 for name, one in self.variables.items()
             },
-            "objectives": {name: _arguments(one) for name, one in self.objectives.items()},
+            "objectives": {name: _stored(one) for name, one in self.objectives.items()},
             "constraints": [one if isinstance(one, str) else function(one) for one in self._given],
             **{key: value for key, value in optional.items() if value},
         }
@@ -440,14 +440,10 @@ class Problem:
         return f"Problem({self.variables}, {directions}, {list(self.constraints)}{more})"
 
 
-def _arguments(given: Variable | Objective) -> dict[str, Any]:
-    """Those that make it again. A study that does not use the newer ones does not store them."""
-    fields = asdict(given)
-    for key in ("when", "tolerance", "cases"):
-        if (value := fields.pop(key, None)) is not None:
-            fields[key] = value
-    if isinstance(given, Binary):
-        del fields["options"]
+def _stored(given: Variable | Objective) -> dict[str, Any]:
+    fields = asdict(given) if isinstance(given, Objective) else given.arguments()
+    if "cases" in fields and not fields["cases"]:  # so that earlier studies read as unchanged
+        del fields["cases"]
     return {key: list(x) if isinstance(x, tuple) else x for key, x in fields.items()}
 
 

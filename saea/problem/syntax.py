@@ -64,6 +64,7 @@ _PARTS = (ast.Load, ast.And, ast.Or, *OPERATORS)
 _WORDS = {"and", "or", "not", "if", "else", "in", "True", "False"}
 _SPELLINGS = {"^": "**", "=": "==", "≤": "<=", "≥": ">=", "≠": "!=", "\N{MINUS SIGN}": "-"}
 _SPELLINGS |= {"true": "True", "false": "False", "\n": " ", "\N{NO-BREAK SPACE}": " "}
+_LIKE_A_NUMBER = re.compile(r"\d(?![\w+-]*\.[^\W\d])|\d+\.[eE]\d*$")  # 2x and 1.e5, not 85C.gain
 _TOKEN = r"""(?P<keep>"[^"]*"|'[^']*'|\d[\w.]*|[<>=!]=)|(?P<name>[^\W\d]\w*(?:\.\w+)*)|(?s:.)"""
 
 
@@ -96,7 +97,7 @@ def parse(
         names[alias] = name
         return alias
 
-    odd = [name for name in known if not name.isidentifier() and not name[0].isdigit()]
+    odd = [name for name in known if not (name.isidentifier() or _LIKE_A_NUMBER.match(name))]
     odd_pattern = "|".join(map(re.escape, sorted(odd, key=len, reverse=True))) or "(?!)"
     source = re.sub(rf"`(?P<quoted>[^`]+)`|(?P<odd>{odd_pattern})(?!\w)|{_TOKEN}", respell, text)
     try:

@@ -7,7 +7,7 @@ number, and the option's index for a choice.
 import math
 import numbers
 from collections.abc import Iterable
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, fields
 from decimal import Decimal
 from functools import cached_property
 from typing import Any
@@ -54,8 +54,8 @@ def share(given: Any, what: str) -> float:
 class _Common:
     """What every kind of variable has. A variable with a condition may be None."""
 
-    when: str | None = field(default=None, repr=False)
-    tolerance: float | str | None = field(default=None, repr=False)
+    when: str | None = None
+    tolerance: float | str | None = None
 
     def __post_init__(self) -> None:
         if self.when is not None and not (isinstance(self.when, str) and self.when.strip()):
@@ -71,6 +71,15 @@ class _Common:
             )
         object.__setattr__(self, "tolerance", f"{100 * size:.12g}%" if relative else size)
 
+    def arguments(self) -> dict[str, Any]:
+        """Those that make it again; `when` and `tolerance` only if it has them."""
+        when, tolerance, *own = ((one.name, getattr(self, one.name)) for one in fields(self))
+        return dict(own) | {key: value for key, value in (when, tolerance) if value}
+
+    def __repr__(self) -> str:
+        shown = ", ".join(f"{key}={value!r}" for key, value in self.arguments().items())
+        return f"{type(self).__name__}({shown})"
+
     def native(self, value: Any, what: str = "the value") -> Any:
         """`value` in the type that a simulator gets. It may lie out of bounds."""
         return None if value is None and self.when else self._native(value, what)
@@ -84,7 +93,7 @@ class _Common:
         return size * (np.abs(values) if isinstance(self.tolerance, str) else np.ones_like(values))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Real(_Common):
     """A number from `low` to `high`: any, or `low` plus a whole number of `step`s.
 
@@ -160,7 +169,7 @@ class Real(_Common):
         return np.clip(np.round(codes, places), self.low, self.high)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Integer(Real):
     """A whole number from `low` to `high`, both included. The keywords are those of `Real`.
 
@@ -174,7 +183,7 @@ class Integer(Real):
         return _integer(value, what)
 
 
-@dataclass(frozen=True, init=False)
+@dataclass(frozen=True, init=False, repr=False)
 class _Listed(_Common):
     """A variable whose values are listed."""
 
@@ -311,8 +320,8 @@ class Binary(Choice):
             raise InputError(f"{what} must be true or false, got {value!r}")
         return truth
 
-    def __repr__(self) -> str:
-        return "Binary()"
+    def arguments(self) -> dict[str, Any]:
+        return {"when": self.when} if self.when else {}
 
 
 Variable = Real | Sizes | Choice

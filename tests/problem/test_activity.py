@@ -190,6 +190,7 @@ def test_no_design_is_drawn_whose_derived_value_is_undefined():
         ({"t": Real(1, 2, when="bore")}, {}, "no condition"),
         ({"t": Real(1, 2, when="v > 1")}, {"cases": {"a": {"v": 1}}}, "only other variables"),
         ({}, {"objectives": {"t * bore": "min"}}, r"\(bore if hole != 'none' else 0\)"),
+        ({}, {"constraints": "t + bore == 5"}, "bore exists only in some designs"),
         ({}, {"derived": {"a": "b + 1", "b": "2 * a"}}, "circle"),
         ({}, {"derived": {"a": "stress / 2"}}, "derived value 'a' names 'stress'"),
         ({}, {"derived": {"a": "t +"}}, "derived value 'a': cannot read"),

@@ -200,6 +200,13 @@ def test_a_round_result_of_one_case_is_no_penalty_beside_another_case():
     assert "penalty" in penalties.verdict({"force": 1e5}, "light")
 
 
+def test_a_case_may_have_an_odd_name_and_lend_its_text():
+    cases = {"85C": {"oil": "thin"}, "1": {"oil": "thick"}, "unused": {"oil": "none"}}
+    problem = problem_of("85C.f - 1.f", "85C.oil != 'thin' or 1.f <= 1.e1", cases=cases)
+    found = assessed(problem, {"f": 20}, {"f": 10.5})
+    assert (found.objectives.tolist(), found.margins.tolist()) == ([[9.5]], [[0.5]])
+
+
 def test_a_misspelt_case_is_pointed_out():
     assert "Did you mean 'fast'?" in trial_of(problem_of("fsat.f"), {"f": 1}).reason
 

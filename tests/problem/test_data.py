@@ -144,3 +144,9 @@ def test_check_shows_curves_briefly_and_reads_data_beside_the_study_file(tmp_pat
     assert "seen.v: a curve of 3 values, from 1 to 4" in shown
     assert "v  a curve of 500 values, from 0 to 499" in shown
     assert f"{2 * 2**0.5:.6g} (min)" in shown
+
+
+def test_the_columns_of_one_frame_may_be_the_data():
+    frame = pd.DataFrame({"seen": [1, 2]})
+    problem = saea.Problem({"k": saea.Real(0, 1)}, {"rms(y - seen)": "min"}, data=frame)
+    assert problem.data["seen"].tolist() == [1, 2]
