@@ -85,14 +85,15 @@ class ByCase:
                 return values @ np.array(scope.weights), ""
         worst = (sign * values).argmax(axis=1)  # which finds a NaN first
         value = values[np.arange(len(values)), worst]
-        return value, _named(scope, worst, value)
+        return value, _named(scope, values, worst, value)
 
     def margin(self, limit: Limit) -> tuple[Array, Names]:
         """Its largest margin, and the case that has it. One case that breaks it is enough."""
         if not limit.quantity.simulated:
             return limit.margin(limit.quantity(self._frame)), self._binding(limit.quantity)
-        value, worst = _largest(limit.margin(self.values(limit.quantity, limit.scope)))
-        return value, _named(limit.scope, worst, value)
+        margins = limit.margin(self.values(limit.quantity, limit.scope))
+        value, worst = _largest(margins)
+        return value, _named(limit.scope, margins, worst, value)
 
     def _binding(self, quantity: Quantity) -> Names:
         across = quantity.across
@@ -101,10 +102,12 @@ class ByCase:
         return across.binding(quantity.in_one_case, self._frame)
 
 
-def _named(scope: Scope, worst: Indices, values: Array) -> Names:
+def _named(scope: Scope, by_case: Array, worst: Indices, value: Array) -> Names:
+    """No case binds where several all give the same, as they may for a mass."""
     if scope.cases == ("",):
         return ""
-    return np.where(np.isnan(values), "", np.array(scope.cases, dtype=object)[worst])
+    alike = (by_case == by_case[:, :1]).all(axis=1) & (len(scope.cases) > 1)
+    return np.where(np.isnan(value) | alike, "", np.array(scope.cases, dtype=object)[worst])
 
 
 def _largest(margins: Array) -> tuple[Array, Indices]:

@@ -43,6 +43,10 @@ def stored(problem):
     return Problem.from_dict(json.loads(json.dumps(problem.to_dict())))
 
 
+def largest(values):
+    return list(CASES)[values.argmax()] if np.ptp(values) else ""
+
+
 @settings(max_examples=25)
 @given(st.lists(st.lists(st.integers(-9, 9), min_size=6, max_size=6), min_size=1, max_size=4))
 def test_objectives_and_margins_are_those_of_the_definition(tables):
@@ -59,7 +63,7 @@ def test_objectives_and_margins_are_those_of_the_definition(tables):
     problem = stored(problem_of(objectives, *constraints))
     rows = [np.reshape(table, (3, 2)).astype(float) for table in tables]
     trials = [trial_of(problem, *({"a": a, "b": b} for a, b in row), x=2.0) for row in rows]
-    found, v, names = assess(problem, trials), np.array([1, 3, 2]), list(CASES)
+    found, v = assess(problem, trials), np.array([1, 3, 2])
     for i, (a, b) in enumerate(map(np.transpose, rows)):
         twice = 2 * a + 2 * v
         expected = a.min(), twice @ [0.75, 0, 0.25], max(twice - b), b[2], b.mean(), twice[1] - a[0]
@@ -68,9 +72,9 @@ def test_objectives_and_margins_are_those_of_the_definition(tables):
         assert found.margins[i, :3] == pytest.approx([one.max() for one in margins])
         holds = all(one.max() <= 0 for one in margins) and (a <= 4 * v)[1:].all()
         assert found.feasible[i] == holds
-        worst = names[a.argmin()], "", names[(twice - b).argmax()], "hot-1", "", "fast", "fast"
+        worst = largest(-a), "", largest(twice - b), "hot-1", "", "fast", "fast"
         assert tuple(found.objective_cases[i]) == worst
-        assert list(found.constraint_cases[i, :3]) == [names[one.argmax()] for one in margins]
+        assert list(found.constraint_cases[i, :3]) == list(map(largest, margins))
 
 
 def test_only_the_cases_and_outputs_that_count_are_needed():
