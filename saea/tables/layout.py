@@ -76,11 +76,17 @@ def formulas(problem: Problem) -> dict[str, Expression]:
     }
 
 
-def output_titles(problem: Problem) -> dict[str, str]:
-    """The column of each output on which a run's standing depends."""
+def output_titles(problem: Problem, *, foreign: bool = False) -> dict[str, str]:
+    """The column of each output on which a run's standing depends.
+
+    A `foreign` table may also give an objective without the outputs behind it.
+    """
     taken = _taken(problem)
     names = [*problem.outputs, *formulas(problem)]
-    return {name: _PREFIX + name if name in taken else name for name in names}
+    goals = zip(problem.objectives, problem.goals, strict=True)
+    whole = [name for name, goal in goals if foreign and goal.simulated and not goal.plain]
+    titles = {name: _PREFIX + name if name in taken else name for name in names}
+    return titles | {name: name for name in whole if name not in titles}
 
 
 def load_table(source: Any, problem: Problem, sheet: str | None = None) -> Table:
@@ -127,7 +133,7 @@ def lay_out(table: Table, problem: Problem, *, foreign: bool = False) -> Layout:
 
     A `foreign` table is of another problem, and needs only one variable and one output.
     """
-    titles = output_titles(problem)
+    titles = output_titles(problem, foreign=foreign)
     # What is worked out from the other columns is recognised, but not read.
     derived = [*problem.objectives, *problem.constraints, *problem.derived]
     derived += _yield_columns(problem)
@@ -186,7 +192,7 @@ def _check_complete(
 def _check_shared(
     table: Table, problem: Problem, found: dict[str, int], spare: dict[int, str]
 ) -> None:
-    for names in (problem.space.names, output_titles(problem).values()):
+    for names in (problem.space.names, output_titles(problem, foreign=True).values()):
         if names and found.keys().isdisjoint(names):
             raise _missing(table, list(names), spare, "To be learned from, it needs one of them.")
 

@@ -16,13 +16,14 @@ from typing import Any
 from saea.curves import last_row
 from saea.problem.problem import Problem
 from saea.record import Cause, Evaluation, Failure, Outputs, Status
-from saea.results.columns import key_of
+from saea.results.columns import has_several_runs, key_of
 from saea.tables.rounding import is_number, same, same_design
 from saea.tables.rows import Sheet, SheetRow
 from saea.tables.statuses import says_abandoned
 
 # The failures that are judged again as outputs come in.
 OPEN_CAUSES = (Cause.MISSING, Cause.INVALID)
+_ENDS = (Status.FAILED, Status.STOPPED)
 
 
 @dataclass
@@ -39,6 +40,14 @@ def plan(sheet: Sheet, runs: Collection[Evaluation]) -> Plan:
     runs_at: dict[Hashable, list[Evaluation]] = defaultdict(list)
     for run in runs:
         runs_at[place_of(sheet.problem, run)].append(run)
+    if has_several_runs(sheet.problem):
+        _share_designs(sheet, runs)
+    # A design that has failed or stopped in one case is not queued in the others.
+    ended = {
+        _rough(sheet.problem, x.design)
+        for x in runs
+        if x.status in _ENDS and not x.fidelity and x.case
+    }
     rows_at: dict[Hashable, list[SheetRow]] = defaultdict(list)
     for row in sheet.rows:
         rows_at[place_of(sheet.problem, row)].append(row)
@@ -51,6 +60,8 @@ def plan(sheet: Sheet, runs: Collection[Evaluation]) -> Plan:
         # A design without results is queued once, and only if it was never tried.
         tried = [run.design for run in runs_at[place]] + [r.design for r in rest if r.was_run]
         for row in rest:
+            if ended and _rough(sheet.problem, row.design) in ended:
+                continue
             if not row.was_run and not any(same_design(row.design, other) for other in tried):
                 left.add(row)
                 tried.append(row.design)
@@ -66,13 +77,26 @@ def plan(sheet: Sheet, runs: Collection[Evaluation]) -> Plan:
 
 def place_of(problem: Problem, run: Evaluation | SheetRow) -> Hashable:
     """Equal for runs of one case and fidelity whose designs differ only in their last bits."""
+    return run.case, run.fidelity, _rough(problem, run.design)
+
+
+def _share_designs(sheet: Sheet, runs: Collection[Evaluation]) -> None:
+    """Give the runs of one design the very same values, by which they join one trial."""
+    designs = {_rough(sheet.problem, run.design): run.design for run in runs}
+    for row in sheet.rows:
+        design = designs.setdefault(_rough(sheet.problem, row.design), row.design)
+        if not row.trial and same_design(row.design, design):
+            row.design = design
+
+
+def _rough(problem: Problem, design: Design) -> Hashable:
 
     def leading(value: float) -> tuple[float, int]:
         fraction, exponent = math.frexp(value * 0.9)  # no round number lies at an edge
         return round(fraction * 2**20), exponent
 
-    values = [run.design[name] for name in problem.variables]
-    return run.case, run.fidelity, *[leading(x) if type(x) in (int, float) else x for x in values]
+    values = [design[name] for name in problem.variables]
+    return tuple([leading(x) if type(x) in (int, float) else x for x in values])
 
 
 def _pair(

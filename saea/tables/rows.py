@@ -80,7 +80,8 @@ class Sheet:
         # Written by saea with a row per design, whose status is not that of each of its runs.
         self._of_designs = has_several_runs(problem) and self.layout.own
         self._of_designs &= "feasible" in self.layout.reserved
-        self.results = set(output_titles(problem))  # the outputs that decide a run's standing
+        # The outputs that decide a run's standing.
+        self.results = set(output_titles(problem, foreign=foreign))
         self.notes: list[str] = []
         self._read = CellReader(table, problem, self.layout, decimal)
         self._read_case = CaseReader(problem, self.layout, self._read)

@@ -57,3 +57,11 @@ def test_an_export_gives_each_design_with_its_runs_at_the_finest_fidelity(tmp_pa
 def test_rows_without_a_case_stand_alone_and_those_of_another_are_left_out():
     [one] = read_source([{"x": 0.5, "gain": 1.0}, {"x": 0.6, "gain": 2.0, "vdd": 5}], BOTH)
     assert (one.outputs, one.runs) == ({"gain": 1}, ())
+
+
+def test_an_objective_may_come_without_the_curve_behind_it():
+    problem = saea.Problem(VARIABLES, {"peak": saea.Objective("min", "max(v)")})
+    rows = [{"a": 0.5, "peak": 2.5}]
+    assert [one.outputs for one in read_source(rows, problem)] == [{"peak": 2.5}]
+    [kept] = saea.Study(problem, learn_from=rows).result().sources["source 1"]
+    assert kept.outputs == {"peak": 2.5}
