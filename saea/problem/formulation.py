@@ -234,7 +234,8 @@ class Formulation:
         """A tree for one run, and the cases in which it is worked out."""
         if not self._cases:
             return tree, Scope()
-        names = [name for name in names_in(tree) if name not in self._variables]
+        alike = [key for key in self._set if len({x[key] for x in self._cases.values()}) == 1]
+        names = [name for name in names_in(tree) if name not in (*self._variables, *alike)]
         self.hints |= {name: hint for name in names if (hint := self._misspelt(name))}
         cases = [split(name, self._cases)[0] for name in names]
         named = tuple(dict.fromkeys(filter(None, cases)))

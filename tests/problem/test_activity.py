@@ -86,13 +86,14 @@ def test_the_models_see_nothing_of_an_inactive_variable():
 @pytest.mark.parametrize("continuous", [False, True])
 def test_no_design_is_run_twice(method, continuous):
     variables = {name: DISCRETE[name] for name in ("lined", "bore", "hole", "ribs")}
+    radius = {"radius": "bore / 2"}
     if continuous:
         variables["bore"] = Real(1, 4, when="hole == 'slot'")
-    problem, seen = Problem(variables, {"f": "min", "g": "min"}), []
+    problem, seen = Problem(variables, {"f": "min", "g": "min"}, derived=radius), []
 
     def simulate(design):
         seen.append(problem.key(problem.design(design)))
-        bore = 0 if design["hole"] == "none" else design["bore"] or 0
+        bore = 0 if design["hole"] == "none" else 2 * design["radius"]
         return {"f": design["ribs"] + bore, "g": 1 / design["ribs"] + bore**2}
 
     result = saea.minimize(simulate, problem, budget=40, seed=1, method=method)

@@ -109,7 +109,7 @@ def test_a_partial_trial_has_no_objectives_but_a_broken_limit_is_known():
 
 
 def test_a_trial_has_the_status_of_the_runs_that_count():
-    problem = problem_of("slow.f + fast.f", fidelities=MESHES)
+    problem = problem_of("slow.f + fast.f * mesh", fidelities=MESHES)
     good, out = {"f": 1.0}, Run(1, Status.PENDING, case="fast")
     crashed = Run(1, cause=Cause.ERROR, reason="crashed", case="fast")
     stopped = Run(1, Status.STOPPED, reason="too thin", case="slow")
