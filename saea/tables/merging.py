@@ -15,7 +15,7 @@ from typing import Any
 
 from saea.curves import last_row
 from saea.problem.problem import Problem
-from saea.record import Cause, Evaluation, Failure, Outputs, Status
+from saea.record import Cause, Design, Evaluation, Failure, Outputs, Status
 from saea.results.columns import has_several_runs, key_of
 from saea.tables.rounding import is_number, same, same_design
 from saea.tables.rows import Sheet, SheetRow
