@@ -198,7 +198,7 @@ class Analysis:
     def predictor(self) -> "Predictor":
         from saea.search.prediction import Predictor
 
-        return Predictor(self.problem, self.records, self.settings)
+        return Predictor(self.problem, self.records, self.settings, self.sources)
 
     @cached_property
     def smoothed(self) -> dict[str, Array]:

@@ -2,8 +2,8 @@
 
     log a(x) = log EHVI(x) + sum_j w_j log P_j(x),    P_j = expit(-1.7 excess_j(x) / std_j(x))
 
-P_j is the probability of meeting limit j, or of not crashing. With every weight w_j = 1 this is
-the constrained improvement of Schonlau et al. (1998).
+P_j is the probability of meeting limit j, of not crashing, or of reaching the yield. With every
+weight w_j = 1 this is the constrained improvement of Schonlau et al. (1998).
 """
 
 from copy import copy
@@ -17,6 +17,7 @@ from saea.search.ehvi import LOGISTIC, softplus
 from saea.search.incumbents import Incumbents
 from saea.search.moves import LOCAL, WIDE, Move
 from saea.search.surrogates import Surrogates
+from saea.search.tolerances import Scatter, limited_rows
 from saea.surrogate.gates import nearest
 from saea.surrogate.transform import LARGEST, ratio
 
@@ -31,6 +32,7 @@ BELOW_FLOOR = 0.3  # the share of wide moves that look below a floor, which may 
 WEIGHT_GROWTH, RECENT, MAX_WEIGHT = 1.5, 20, 50.0
 FAIR_MISSES = 10  # of one limit; a search that follows an edge must cross it now and then
 CRASH_PREMIUM = 1  # crashes counted beyond the real ones, since a crash teaches no other model
+YIELD_STD = 0.05  # in standard deviations of the scatter; the slopes are never quite right
 _FARTHEST = 1e9  # extents of the front; products of larger means and error bars would overflow
 
 
@@ -57,7 +59,7 @@ class Acquisition:
         exploration: float,
         rng: np.random.Generator,
     ) -> None:
-        self.archive = archive = surrogates.data.archive
+        self.archive = archive = incumbents.archive
         self.incumbents, self.chosen, self.move = incumbents, chosen, move
         self._exploration, pending = exploration, np.vstack([archive.X[archive.pending], chosen])
         wide, feasible = move is WIDE, len(incumbents.front) > 0
@@ -68,7 +70,8 @@ class Acquisition:
         # A model can be sure of a region that it has never seen, and then never goes there. So a
         # wide move adds, far from all designs, the error that remote designs have really shown.
         self._inflation = np.minimum(surrogates.remote_errors(), MAX_INFLATION) if wide else None
-        self._known = archive.space.features(np.vstack([archive.X[surrogates.data.rows], pending]))
+        fitted = surrogates.data.archive.X[surrogates.data.rows]
+        self._known = archive.space.features(np.vstack([fitted, pending]))
         self.surrogates, fantasies = surrogates.kriging_believer(pending)
         self._set_fantasies(fantasies, rng)
         self._set_limits(learning=feasible and not wide)  # or an island would never be left
@@ -97,6 +100,8 @@ class Acquisition:
             misses[:] = 0
         if surrogates.crash:
             misses = np.append(misses, archive.crashed[recent].sum() + CRASH_PREMIUM)
+        if archive.problem.min_yield:
+            misses = np.append(misses, 0)
         self.weights = np.minimum(WEIGHT_GROWTH**misses, MAX_WEIGHT)
 
     def believing(self, Y: Array, rng: np.random.Generator) -> "Acquisition":
@@ -125,6 +130,9 @@ class Acquisition:
         if surrogates.crash:
             excess, limit_std = np.vstack([excess, mean[-1]]), np.vstack([limit_std, noisy_std[-1]])
         limit_std += REPAIR_STD if self._repairing else MIN_LIMIT_STD
+        if self.archive.problem.min_yield:
+            shortfall, its_std = _yield_limit(surrogates, X, variance, self._repairing)
+            excess, limit_std = np.vstack([excess, shortfall]), np.vstack([limit_std, its_std])
         return Posterior(Y, std[: self.archive.responses.m], excess, limit_std)
 
     def log_ehvi(self, posterior: Posterior) -> Array:
@@ -144,3 +152,17 @@ class Acquisition:
 
     def __call__(self, X: Array) -> Array:
         return self.of(self.posterior(X))
+
+
+def _yield_limit(
+    surrogates: Surrogates, X: Array, variance: Array, repairing: bool
+) -> tuple[Array, Array]:
+    """The shortfall of the yield, and the error bar of that: the one of the nearest limit."""
+    scatter, wanted = Scatter.of(surrogates, X), surrogates.data.archive.problem.min_yield
+    assert wanted
+    if not len(scatter.excess):
+        return np.full(len(X), -1.0), np.full(len(X), YIELD_STD)
+    rows, std = limited_rows(surrogates)[0], np.zeros_like(scatter.excess)
+    std[: len(rows)] = REPAIR_STD if repairing else np.sqrt(variance[rows])
+    nearest_limit = (scatter.excess / scatter.deviation).argmax(axis=0), np.arange(len(X))
+    return scatter.shortfall(wanted), (std / scatter.deviation)[nearest_limit] + YIELD_STD

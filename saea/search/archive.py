@@ -1,31 +1,28 @@
 """The archive: every true evaluation, as arrays.
 
-A *response* is a quantity that the search needs: each objective, signed so that it is minimised,
-and then each further quantity that a constraint limits.
-
 X  (n, d)  designs in the unit cube; earlier results may lie outside it
-Y  (n, r)  responses; NaN where unknown, or not to be believed
+Y  (n, r)  their `responses`
+
+With load cases a row is one run, and `cases.CaseArchive` has the designs.
 """
 
 from collections.abc import Sequence
 from itertools import compress, count
-from operator import is_not
+from operator import ne
 from typing import Any
 
 import numpy as np
 
 from saea.evolution.sorting import best_first
-from saea.problem.assessment import spread
-from saea.problem.constraints import margin
-from saea.problem.frame import Frame, RunFrame
+from saea.problem.cases import MAX_CASES
+from saea.problem.frame import RunFrame
 from saea.problem.problem import Problem
-from saea.problem.quantities import Quantity
 from saea.problem.variables import Array, Indices, Mask
 from saea.record import Cause, Evaluation, Status
-from saea.search.decomposition import Readings, stages_of, variables_in
-from saea.search.offsets import Offsets, stand_in
+from saea.search.decomposition import Readings
+from saea.search.offsets import Offsets, case_inputs, stand_in
+from saea.search.responses import Responses
 from saea.surrogate.gates import MIN_DESIGNS
-from saea.surrogate.transform import LARGEST, ratio
 
 _SAME = 1e-10  # designs closer than this in every coordinate are one design
 _TOO_FAR = 10.0  # box widths; a design further out would squash the box in the models' eyes
@@ -37,53 +34,15 @@ _UNINFORMATIVE = (Cause.EXCLUDED, Cause.ABANDONED, Cause.MACHINE, Cause.SETUP)
 _WILD = 2.0  # ranges of the good runs' values; a failed run's value further from them has diverged
 
 
-class Responses:
-    """The responses of a problem and their limits."""
-
-    def __init__(self, problem: Problem) -> None:
-        self.m = len(problem.goals)
-        self.names = list(problem.objectives)
-        self.quantities: list[Quantity] = list(problem.goals)
-        for limit in problem.limits:
-            if limit.quantity.text not in (one.text for one in self.quantities):
-                self.names.append(limit.quantity.text)
-                self.quantities.append(limit.quantity)
-        self.simulated = np.array([one.simulated for one in self.quantities])
-        formulas = dict(enumerate(map(stages_of, self.quantities)))
-        self.stages = {j: stages for j, stages in formulas.items() if stages}
-        self.mix_in_variables = any(map(variables_in, self.stages.values()))
-        self.signs = np.ones(len(self.names))
-        self.signs[: self.m] = [one.sign for one in problem.objectives.values()]
-        self.lower, self.upper = np.full(len(self.names), -np.inf), np.full(len(self.names), np.inf)
-        for limit in problem.limits:
-            j = [one.text for one in self.quantities].index(limit.quantity.text)
-            lower, upper = np.sort(self.signs[j] * np.array([limit.lower, limit.upper]))
-            self.lower[j], self.upper[j] = max(self.lower[j], lower), min(self.upper[j], upper)
-        for j, one in enumerate(problem.objectives.values()):
-            if one.worst is not None:  # to the search, the region of interest is one more limit
-                self.upper[j] = min(self.upper[j], one.sign * one.worst)
-        self.limited = np.flatnonzero(np.isfinite(self.lower) | np.isfinite(self.upper))
-
-    def of(self, frame: Frame, which: Mask | None = None) -> Array:
-        """Y, or those of its columns that `which` marks."""
-        columns = np.arange(len(self.names)) if which is None else np.flatnonzero(which)
-        Y = np.array([self.quantities[j](frame) for j in columns]).reshape(len(columns), frame.n)
-        Y = Y.T * self.signs[columns]
-        return np.where(np.isfinite(Y), np.clip(Y, -LARGEST, LARGEST), np.nan)
-
-    def violation(self, Y: Array, scales: Array | None = None) -> Array:
-        """Each row's misses of the limits, summed in `scales` or else in standard deviations."""
-        at = self.limited
-        if not len(at):
-            return np.zeros(len(Y))
-        misses = np.maximum(margin(Y[:, at], self.lower[at], self.upper[at]), 0)
-        return ratio(misses, 0, spread(Y[:, at]) if scales is None else scales[at]).sum(axis=1)
-
-
 class Archive:
-    """Follows a list of evaluations, converting only what is new or has changed."""
+    """Follows a list of evaluations, converting only what is new or has changed.
 
-    def __init__(self, problem: Problem) -> None:
+    If they are runs of these load `cases`, the models get further inputs that say which.
+    """
+
+    def __init__(self, problem: Problem, cases: Sequence[str] = ("",)) -> None:
+        self.case_names, self.case_inputs = list(cases), case_inputs(problem, cases)
+        self._case_numbers = {name: i for i, name in enumerate(cases)}
         self.problem, self.space, self.domain = problem, problem.space, problem.domain
         self.responses = Responses(problem)
         self.evaluations: list[Evaluation] = []
@@ -91,7 +50,8 @@ class Archive:
         self._keys: dict[bytes, int] = {}  # each design's first row
         # Room for more rows than there are; the public arrays are views of the used part.
         self._room = {name: np.empty(0, dtype=bool) for name in _FLAGS}
-        self._room |= {"ids": np.empty(0, dtype=int), "X": np.empty((0, self.space.d))}
+        self._room |= {name: np.empty(0, dtype=int) for name in ("ids", "cases")}
+        self._room["X"] = np.empty((0, self.space.d))
         self._room["Y"] = np.empty((0, len(self.responses.names)))
         self._former: list[Evaluation] = []
         self.offsets = Offsets(problem, [])
@@ -102,7 +62,7 @@ class Archive:
         mine, kept = self.evaluations, min(len(self.evaluations), len(evaluations))
         mine += evaluations[kept:]
         if mine != evaluations:  # quick while they are the same objects
-            kept = next(compress(count(), map(is_not, mine, evaluations)), kept)
+            kept = next(compress(count(), map(ne, mine, evaluations)), kept)
             mine[kept:] = evaluations[kept:]
             while self._keys and next(reversed(self._keys.values())) >= kept:
                 self._keys.popitem()
@@ -117,7 +77,8 @@ class Archive:
             for i, key in enumerate(_keys(self.space.as_read(rows["X"][kept:])), kept):
                 if not rows["former"][i]:
                     self._keys.setdefault(key, i)
-        self.ids: Indices = rows["ids"]
+        self.ids: Indices = rows["ids"]  # no two rows have the same
+        self.cases: Indices = rows["cases"]  # places in `case_names`
         self.X: Array = rows["X"]
         self.Y = _without_diverged(rows["Y"], rows["good"], self.responses.simulated)
         self.complete: Mask = rows["complete"]  # it ran well and gave every response
@@ -133,7 +94,7 @@ class Archive:
 
     def _convert(self, new: Sequence[Evaluation]) -> dict[str, Any]:
         frame, status = RunFrame.of(new), np.array([one.status for one in new], dtype=object)
-        X, Y = self.space.encode([one.design for one in new]), self.responses.of(frame)
+        X, Y = self.space.encode([one.design for one in new]), self._responses_in(frame)
         former: Mask = np.any(np.isnan(X), axis=1)
         if former.any():
             stand_ins = [stand_in(self.problem, one.design) for one in compress(new, former)]
@@ -153,11 +114,22 @@ class Archive:
             allowed &= rule.margin(rule.quantity(frame)) <= 0
         good = status == Status.OK
         complete = good & ~np.isnan(Y).any(axis=1)
+        ids, cases = np.array([one.id for one in new]), np.zeros(len(new), dtype=int)
+        if self.case_names != [""]:  # a case need not give every response
+            cases = np.array([self._case_numbers[one.case] for one in new])
+            complete, ids = good, ids * MAX_CASES + cases
         flags = good, complete, finished, crashed, placed & pending & ~former, allowed, former
-        return dict(zip(_FLAGS, flags, strict=True), ids=[one.id for one in new], X=X, Y=Y)
+        return dict(zip(_FLAGS, flags, strict=True), ids=ids, cases=cases, X=X, Y=Y)
+
+    def _responses_in(self, runs: RunFrame) -> Array:
+        return self.responses.of(runs)
 
     def offsets_of(self, rows: Indices) -> Array:
         return self.offsets([self.evaluations[i].design for i in rows])
+
+    @property
+    def runs_made(self) -> list[Evaluation]:
+        return self.evaluations
 
     @property
     def tried(self) -> Array:

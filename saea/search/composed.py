@@ -54,8 +54,7 @@ class PartModel:
 
     def believing(self, U: Array) -> "PartModel":
         """As if the designs U had come out as predicted."""
-        y = self.gp.transform.inverse(self.gp.alone.predict(U, with_variance=False)[0])
-        return replace(self, gp=self.gp.conditioned_on(U, y if self.gp.y.ndim > 1 else y[0]))
+        return replace(self, gp=self.gp.believing(U))
 
 
 @dataclass(frozen=True)

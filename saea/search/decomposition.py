@@ -99,7 +99,7 @@ class Readings:
         frame = RunFrame.of([self._runs[i] for i in new])
         for i, values in zip(new, expression.values(frame), strict=True):
             if what in _EXTREMES:
-                values = _EXTREMES[what](values) / max(values.size - 1, 1)
+                values = np.array(_EXTREMES[what](values) / max(values.size - 1, 1))
             self._known[i][key] = np.ravel(values)
         return [self._known[i][key] for i in rows]
 

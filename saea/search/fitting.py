@@ -1,5 +1,7 @@
 """Fitting the surrogates: to which evaluations, and when their hyperparameters are tuned."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from saea.problem.variables import Indices
@@ -7,7 +9,7 @@ from saea.search.archive import Archive
 from saea.search.composing import PartFitter, compose
 from saea.search.state import ModelState
 from saea.search.surrogates import Surrogates
-from saea.search.training import TrainingSet, training_rows
+from saea.search.training import Guide, TrainingSet, training_rows
 from saea.surrogate import crash
 from saea.surrogate.gates import MIN_DESIGNS, validation_error
 from saea.surrogate.gp import GaussianProcess
@@ -21,11 +23,15 @@ MAX_GROWTH = 0.15  # but for no more than this share of n
 RESTART = 1.5  # growth after which a tuning starts afresh, transform and all
 
 
-def fit_to_archive(archive: Archive, ranked: Indices, state: ModelState) -> Surrogates | None:
+def fit_to_archive(
+    archive: Archive, ranked: Indices, state: ModelState, guides: Sequence[Guide] = ()
+) -> Surrogates | None:
     """Models of all that is known; None if that is too little. `ranked` has the best rows first."""
-    data = TrainingSet(archive, training_rows(archive, ranked, MAX_FITTED))
+    data = TrainingSet(archive, training_rows(archive, ranked, MAX_FITTED), guides)
     if not data.enough:
         return None
+    if state.guides != len(guides):
+        state.guides, state.offsets = len(guides), -1  # it is outdated
     due = tuning_is_due(archive, state)
     if due:
         retune(data, training_rows(archive, ranked, MAX_TUNED), state)
@@ -66,15 +72,17 @@ def retune(data: TrainingSet, rows: Indices, state: ModelState) -> None:
         if last and state.errors[i] < EXACT:
             tuned.append(last)
         else:
-            tuned.append(tune(data.U[use], data.Y[use, j], last, afresh))
+            tuned.append(
+                tune(data.own_inputs[i][use], data.Y[use, j], last, afresh, len(data.guides))
+            )
     state.hyperparameters = tuned
 
 
 def fit(data: TrainingSet, state: ModelState, crashes: GaussianProcess | None = None) -> Surrogates:
     """Models with the hyperparameters in `state`, where their errors are noted."""
     gps = tuple(
-        GaussianProcess.fit(data.U[data.known[j]], data.Y[data.known[j], j], hyperparameters)
-        for j, hyperparameters in zip(data.modelled, state.hyperparameters, strict=True)
+        GaussianProcess.fit(U[data.known[j]], data.Y[data.known[j], j], state.hyperparameters[i])
+        for i, (j, U) in enumerate(zip(data.modelled, data.own_inputs, strict=True))
     )
     state.errors = [validation_error(gp.z, gp.leave_one_out()[0]) for gp in gps]
     errors = np.zeros(data.Y.shape[1])

@@ -4,16 +4,21 @@ The classic method is that of Ray, Isaacs and Smith. After K true generations, m
 every S generations to a share alpha of the archive and validated on the rest.
 """
 
+import math
 import warnings
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from saea.evolution.sorting import best_first
 from saea.problem.variables import Array, Indices
-from saea.record import Origin
+from saea.record import Evaluation, Origin, Proposal
 from saea.search import fitting, sampling
 from saea.search.archive import Archive
+from saea.search.cases import CaseArchive
+from saea.search.pace import Pace
+from saea.search.scheduling import CaseScheduler, in_every_case
 from saea.search.settings import Settings
 from saea.search.state import GenerationState
 from saea.search.surrogates import Surrogates
@@ -33,10 +38,28 @@ class Generations:
         self._surrogates: Surrogates | None = None
 
     def batch(self, budget: int | None) -> int:
+        if self.archive.problem.cases:
+            return 1
         usual = 1 if self.classic else self.settings.population_for(budget)
         return len(self.state.queue) or usual
 
-    def propose(self, n: int, budget: int | None, seed: int) -> tuple[Array, list[str]]:
+    def update(self, runs: Sequence[Evaluation]) -> None:
+        self.archive.update(runs)
+
+    def propose(self, n: int, pace: Pace, seed: int) -> list[Proposal]:
+        """With load cases, each design is run in all of them, one design after another."""
+        archive = self.archive
+        if not isinstance(archive, CaseArchive):
+            return self._designs(n, pace.budget, seed)
+        scheduler, cases = CaseScheduler(archive), len(archive.problem.needed_cases)
+        wanted = math.ceil((n - scheduler.lacking().sum()) / cases)
+        new = self._designs(wanted, self._in_designs(pace.budget), seed) if wanted > 0 else []
+        return in_every_case(scheduler, new, n)
+
+    def _in_designs(self, budget: float | None) -> float | None:
+        return budget and budget / len(self.archive.problem.needed_cases)
+
+    def _designs(self, n: int, budget: float | None, seed: int) -> list[Proposal]:
         state, X, origins = self.state, self._none, []
         checked, idle = False, 0  # idle: generations in a row that needed no true evaluation
         while len(X) < n:
@@ -52,7 +75,7 @@ class Generations:
                 head = head[self.archive.is_untried(head)]
             X = np.vstack([X, head])
             origins += [state.origin] * len(head)
-        return X, origins
+        return list(map(Proposal, self.archive.space.designs(X), map(str, origins)))
 
     def _advance(self, size: int, seed: int, taken: Array, stalled: bool) -> bool:
         """Select survivors and queue what must be evaluated next. False if nothing is untried."""

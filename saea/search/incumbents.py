@@ -1,6 +1,6 @@
 """The best evaluations so far, and the box in which hypervolume is counted over them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -54,9 +54,9 @@ class Incumbents:
     """From `Y`, the archive's responses less their noise, and `Archive.ranked`."""
 
     def __init__(self, archive: Archive, Y: Array, ranked: Indices, violation: Array) -> None:
-        self.F = Y[:, : archive.responses.m]
+        self.archive, self.rows, self.F = archive, ranked, Y[:, : archive.responses.m]
         self._seen = self.F[archive.complete]
-        feasible = ranked[violation <= 0]
+        self.feasible = feasible = ranked[violation <= 0]
         self.front = feasible[nondominated(self.F[feasible])]  # rows
         best = self.front[core(self.F[self.front])]
         elite = np.append(best, ranked[~np.isin(ranked, self.front)])[: max(len(best), ELITE)]
@@ -64,6 +64,26 @@ class Incumbents:
         self.ranked = X[ranked]  # designs, in NSGA-II's order
         # The designs of the front's core; with the next best, if it is small.
         self.elite: Array = X[elite] if len(elite) else X[archive.complete]
+
+    def spread_out(self, n: int) -> Array:
+        """Up to `n` of the best designs, each as far as can be from those before in objectives."""
+        best = self.front[core(self.F[self.front])]
+        rows = np.append(best, self.rows[~np.isin(self.rows, best)])[: max(len(best), 2 * n)]
+        F = self.F[rows] / spread(self.F[rows])
+        distance, picks = -np.linalg.norm(F - F.mean(axis=0), axis=1) if len(F) else F, []
+        for _ in range(min(n, len(rows))):  # the middle first
+            picks.append(int(distance.argmax()))
+            to_last = np.linalg.norm(F - F[picks[-1]], axis=1)
+            distance = np.minimum(distance, to_last) if len(picks) > 1 else to_last
+            distance[picks] = -1
+        return np.clip(self.archive.X[rows[picks]], 0, 1)
+
+    def gains(self, rows: Indices, before: Array, rng: np.random.Generator) -> Array:
+        """The hypervolume that each of these rows adds to the objectives `before`."""
+        box = replace(self.box(wide=False), front=before[nondominated(before)])
+        F = box.scaled(self.F[rows]).T
+        # The EHVI of a sure prediction is the hypervolume that it adds.
+        return np.exp(np.minimum(box.ehvi(before[:0], rng).log(F, np.full_like(F, 1e-6)), 0))
 
     def box(self, wide: bool, floors: bool = True) -> ReferenceBox:
         """A `wide` box reaches to the worst values seen."""

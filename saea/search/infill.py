@@ -12,6 +12,7 @@ from saea.problem.variables import Array, Indices
 from saea.search.acquisition import Acquisition
 from saea.search.ehvi import LOGISTIC
 from saea.search.incumbents import alpha_mixed
+from saea.search.tolerances import Scatter
 from saea.surrogate.gates import Gates, nearest
 
 GENERATIONS = 3  # per design; the population lives on, so they add up
@@ -50,6 +51,8 @@ def nsga2(
         violation = responses.violation(Y, scales)
         if surrogates.crash:
             violation += np.maximum(z[-1], 0)
+        if min_yield := archive.problem.min_yield:
+            violation += np.arcsinh(np.maximum(Scatter.of(surrogates, X).shortfall(min_yield), 0))
         known = np.isfinite(F.sum(axis=1) + violation)
         return X[known], F[known], violation[known]
 

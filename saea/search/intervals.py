@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -10,8 +11,8 @@ from saea.problem.quantities import Expression
 from saea.problem.variables import Array, Indices
 from saea.search.composing import PartFitter
 from saea.search.decomposition import MAX_ELEMENTS, sampled, usual_length
-from saea.search.surrogates import Model
-from saea.search.training import Points
+from saea.search.surrogates import Model, Surrogates
+from saea.search.training import Query
 from saea.surrogate.gates import MIN_DESIGNS
 from saea.surrogate.gp import GaussianProcess
 
@@ -35,7 +36,7 @@ def widening(model: Model) -> Array:
 
 
 def interval(
-    predict: Callable[[Points], Sequence[Array] | Array], points: Points, models: Sequence[Model]
+    predict: Callable[[Query], Sequence[Array] | Array], points: Query, models: Sequence[Model]
 ) -> tuple[Array, Array]:
     """The middle of the interval for each row of z, and half its width."""
     edge = np.clip(points.U, 0, 1)
@@ -50,7 +51,7 @@ def interval(
     return mean + step, bar + np.abs(step)
 
 
-def predict_outputs(fitter: PartFitter, points: Points) -> dict[str, tuple[Array, Array, Array]]:
+def predict_outputs(fitter: PartFitter, points: Query) -> dict[str, tuple[Array, Array, Array]]:
     """The mean, low and high of each output that a formula reads, with a row per design."""
     data, found = fitter.data, {}
     problem, responses = data.archive.problem, data.archive.responses
@@ -69,6 +70,31 @@ def predict_outputs(fitter: PartFitter, points: Points) -> dict[str, tuple[Array
     return found
 
 
+def predict_in_cases(
+    surrogates: Surrogates, fitter: PartFitter, points: Query
+) -> dict[str, tuple[Array, Array, Array]]:
+    """Those outputs, and the ones that are responses themselves, in each case that gives them."""
+    archive, count = fitter.data.archive, len(points.X)
+    responses, cases = archive.responses, archive.case_names
+    crossed = fitter.data.crossed(points, np.arange(len(cases)))
+    found = predict_outputs(fitter, crossed)
+    for i, j in enumerate(fitter.data.modelled):
+        if responses.quantities[j].plain:
+            model = surrogates.models[i]
+            mean, bar = interval(partial(surrogates.of_one, i), crossed, [model])
+            levels = np.vstack([mean, mean - bar, mean + bar])
+            middle, *ends = responses.signs[j] * model.transform.inverse(levels)
+            low, high = np.sort(ends, axis=0)
+            found.setdefault(responses.quantities[j].text, (middle, low, high))
+    in_cases = {}
+    for name, (middle, low, high) in found.items():
+        for k, case in enumerate(cases):
+            at = slice(k * count, (k + 1) * count)
+            if name in archive.problem.outputs_in(case):
+                in_cases[f"{case}.{name}"] = middle[at], low[at], high[at]
+    return in_cases
+
+
 def _flat(output: object, whole: bool) -> Array:
     """A table's column is its last row, unless a formula reads it `whole`."""
     curve = as_array(output) if whole else None
@@ -76,7 +102,7 @@ def _flat(output: object, whole: bool) -> Array:
 
 
 def _predict_output(
-    fitter: PartFitter, key: str, rows: Indices, curves: Sequence[Array], points: Points
+    fitter: PartFitter, key: str, rows: Indices, curves: Sequence[Array], points: Query
 ) -> tuple[Array, Array, Array]:
     """Hyperparameters come from some elements, and then serve all. A number is a curve of one."""
     positions = np.linspace(0, 1, usual_length(curves))
@@ -95,6 +121,6 @@ def _predict_output(
     return mean, low, high
 
 
-def _ends(gp: GaussianProcess, points: Points) -> Array:
+def _ends(gp: GaussianProcess, points: Query) -> Array:
     mean, bar = interval(lambda at: gp.alone.predict(at.U), points, [gp])
     return gp.transform.inverse(np.array([mean, mean - bar, mean + bar]))

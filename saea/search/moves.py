@@ -1,12 +1,13 @@
 """The three moves of the default method: a portfolio, drawn by how much each has gained of late."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from saea.record import Origin
 from saea.search.archive import Archive
 from saea.search.incumbents import Incumbents
+from saea.search.pace import Pace
 from saea.search.state import AssistedState
 
 
@@ -39,11 +40,9 @@ SUCCESS, GROW, SHRINK = 0.2, 1.3, 0.8  # the radius grows after this share of th
 class Portfolio:
     """Keeps each move's score, and the local move's radius, in `state`."""
 
-    def __init__(self, state: AssistedState, archive: Archive, budget: int | None) -> None:
+    def __init__(self, state: AssistedState, archive: Archive, pace: Pace) -> None:
         self._state, self._archive = state, archive
-        spent = sum(not one.added for one in archive.evaluations)
-        left = 1 - spent / budget if budget and spent < budget else 1
-        self._temperature = float(np.interp(left, [0, ANNEALING], [ANNEALED, 1]))
+        self._temperature = float(np.interp(pace.left, [0, ANNEALING], [ANNEALED, 1]))
 
     def draw(self, rng: np.random.Generator) -> tuple[Move, float]:
         """A move, and the factor on the objectives' error bars."""
@@ -65,11 +64,8 @@ class Portfolio:
         since = np.flatnonzero(archive.finished & ~np.isin(archive.ids, credited))[-WINDOW:]
         new = [i for i in since if archive.evaluations[i].origin in by_origin]
         gains, on_front = np.zeros(len(new)), np.isin(new, incumbents.front)
-        if on_front.any():  # the EHVI of a sure prediction is the hypervolume that it adds
-            box = replace(incumbents.box(wide=False), front=before)
-            F = box.scaled(incumbents.F[new][on_front]).T
-            logs = box.ehvi(before[:0], rng).log(F, np.full_like(F, 1e-6))
-            gains[on_front] = np.exp(np.minimum(logs, 0))
+        if on_front.any():
+            gains[on_front] = incumbents.gains(np.array(new)[on_front], before, rng)
         for i, gain in zip(new, gains.tolist(), strict=True):
             self._reward(by_origin[archive.evaluations[i].origin], gain)
 

@@ -9,17 +9,17 @@ from saea.errors import InputError
 from saea.problem.frame import RunFrame
 from saea.problem.problem import Problem
 from saea.problem.variables import Array, Mask
-from saea.record import Design, Evaluation
-from saea.search.archive import Archive
+from saea.record import Design, Evaluation, Status
 from saea.search.composing import PartFitter
-from saea.search.fitting import fit_to_archive
-from saea.search.intervals import interval, predict_outputs
+from saea.search.fidelities import MultiFidelity
+from saea.search.intervals import interval, predict_in_cases, predict_outputs
 from saea.search.offsets import stand_in
-from saea.search.optimiser import one_thread
+from saea.search.optimiser import NO_SOURCES, Sources, default_method, one_thread, runs_of
 from saea.search.settings import Settings
-from saea.search.state import ModelState
+from saea.search.sources import gains
 from saea.search.surrogates import NOISY
-from saea.search.training import Points
+from saea.search.tolerances import Scatter
+from saea.search.training import Query
 from saea.surrogate.gates import MIN_DESIGNS
 
 _BEYOND = 0.1  # box widths: how far outside the bounds and all runs a design is still predicted
@@ -41,21 +41,30 @@ class Predictor:
     """Fits the default method's models. Raises InputError if there are too few results."""
 
     def __init__(
-        self, problem: Problem, evaluations: Sequence[Evaluation], settings: Settings | None = None
+        self,
+        problem: Problem,
+        evaluations: Sequence[Evaluation],
+        settings: Settings | None = None,
+        sources: Sources = NO_SOURCES,
     ) -> None:
-        self._archive = archive = Archive(problem)
-        self._gates = (settings or Settings()).gates("saea")
-        archive.update(evaluations)
-        self._ranked, self._state = archive.ranked()[0], ModelState()
+        settings = settings or Settings()
+        self._gates = settings.gates("saea")
         with one_thread():
-            surrogates = fit_to_archive(archive, self._ranked, self._state)
-        if surrogates is None:
+            method = default_method(problem, settings, self._gates, sources)
+            method.update(runs_of(problem, evaluations))
+            if isinstance(method, MultiFidelity):
+                method.connect()
+                method = method.truth
+            knowledge = method.knowledge
+        if knowledge is None:
+            good = sum(one.status is Status.OK for one in method.archive.runs_made)
             raise InputError(
                 f"models need a variable that is not fixed and {MIN_DESIGNS} successful "
-                f"evaluations; there are {archive.complete.sum()}"
+                f"evaluations; there are {good}"
             )
-        self._surrogates = surrogates
-        self.responses, self.errors = archive.responses.names, surrogates.errors
+        self._method, self._ranked = method, knowledge.ranked_runs
+        self._surrogates, self._archive = knowledge.surrogates, knowledge.surrogates.data.archive
+        self.responses, self.errors = self._archive.responses.names, self._surrogates.errors
 
     def predict(self, designs: Sequence[Design]) -> Prediction:
         surrogates, (X, offsets, points) = self._surrogates, self._place(designs)
@@ -68,27 +77,41 @@ class Predictor:
         low, high = np.sort(ends, axis=0)
         return Prediction(middle, low, high, near, self._gates.valid(self.errors))
 
-    def _place(self, designs: Sequence[Design]) -> tuple[Array, Array, Points]:
+    def _place(self, designs: Sequence[Design]) -> tuple[Array, Array, Query]:
         """X, the offsets, and points that may lie a little outside the models' box."""
         archive, data = self._archive, self._surrogates.data
         X = archive.space.encode([stand_in(archive.problem, design) for design in designs])
         offsets = archive.offsets(designs)
-        U = data.unclipped(X, offsets)
+        points = data.points(X, offsets)
+        U = data.unclipped(X, offsets, points.cases)
         for design, u in zip(designs, U, strict=True):
             if not (archive.offsets.express(design) and (np.abs(u - 0.5) <= 0.5 + _BEYOND).all()):
                 raise InputError(f"cannot predict a design where {archive.problem.allows(design)}")
         frame = RunFrame(designs, [{}] * len(designs))
-        return X, offsets, replace(data.points(X, offsets), U=U, frame=frame)
+        return X, offsets, replace(points, U=U, frame=frame)
 
     def outputs(self, designs: Sequence[Design]) -> dict[str, tuple[Array, Array, Array]]:
         """The outputs behind the formulas: each one's mean, low and high, with a row per design.
 
-        A curve has the length that it usually has in the runs.
+        A curve has the length that it usually has in the runs. With load cases, every output is
+        given in each case, as `case.name`.
         """
-        points = self._place(designs)[2]
-        fitter = PartFitter(self._surrogates.data, self._ranked, self._state, due=False)
+        data, points = self._surrogates.data, self._place(designs)[2]
+        fitter = PartFitter(data, self._ranked, self._method.state.models, due=False)
         with one_thread():
-            return predict_outputs(fitter, points)
+            if not self._archive.problem.cases:
+                return predict_outputs(fitter, points)
+            return predict_in_cases(self._surrogates, fitter, points)
+
+    def yields(self, designs: Sequence[Design]) -> Array:
+        """For designs within the bounds, the share of their copies that would meet every limit."""
+        with one_thread():
+            return Scatter.of(self._surrogates, self._archive.space.encode(designs)).yields()
+
+    def source_gains(self) -> dict[str, float]:
+        """By label, the share of the models' typical error that each source takes away."""
+        with one_thread():
+            return gains(self._method.sources, self._surrogates, self._ranked)
 
     def held_out(self) -> dict[str, tuple[Array, Array]]:
         """For each modelled response, the true values and what the other evaluations predict."""

@@ -73,7 +73,7 @@ class Settings:
             raise InputError(f"there is no setting {name!r}.{hint}")
         return cls(**given)
 
-    def population_for(self, budget: int | None) -> int:
+    def population_for(self, budget: float | None) -> int:
         """The population of `nsga2` and `saea-classic`."""
         pairs = round((budget or _UNKNOWN_BUDGET) / _GENERATIONS / 2)
         return self.population or 2 * min(max(pairs, 3), 50)

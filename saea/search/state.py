@@ -25,6 +25,8 @@ class ModelState:
     restarted_at: int = 0  # the same, for the last tuning that started afresh
     tuned_on: list[int] = field(default_factory=list)  # the ids of the full results that it saw
     offsets: int = 0  # how many further inputs the models had then
+    guides: int = 0  # and how many from sources
+    promising: Indices | None = None  # with load cases, the ids of the best designs at the last fit
     crash: Hyperparameters | None = None  # of the crash model
     sites: Array = field(default_factory=lambda: np.empty((0, 2)))  # of that model
     site_ids: list[int] = field(default_factory=list)  # the evaluation's id; -1 - id if it crashed
@@ -39,6 +41,7 @@ class AssistedState:
     credited: Indices | None = None  # the ids that were finished at the last call
     front: Array | None = None  # the objectives of the front then
     population: Array | None = None  # of NSGA-II on the models
+    coarse: list["AssistedState"] = field(default_factory=list)  # of each cheaper fidelity
     models: ModelState = field(default_factory=ModelState)
 
 

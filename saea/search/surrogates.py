@@ -3,14 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from saea.problem.frame import Frame
 from saea.problem.variables import Array, Mask
 from saea.record import Refit
-from saea.search.composed import ComposedModel, PartModel
-from saea.search.training import Points, TrainingSet
+from saea.search.composed import ComposedModel, Moments, PartModel
+from saea.search.training import Query, TrainingSet
 from saea.surrogate.gates import Gates
 from saea.surrogate.gp import GaussianProcess, GPStack
 from saea.surrogate.transform import Transform
@@ -61,19 +62,21 @@ class Surrogates:
         gps = {i: one for i, one in enumerate(self.models) if isinstance(one, GaussianProcess)}
         return list(gps), GPStack(list(gps.values())) if gps else None
 
-    def kriging_believer(self, X: Array) -> tuple["Surrogates", Array]:
+    def kriging_believer(self, X: Array) -> tuple[Self, Array]:
         """New models that take pending designs X to come out as predicted, and those predictions:
         the *fantasies* (Ginsbourger et al., 2010)."""
         if not len(X):
             return self, self.data.Y[:0]
-        Y, U = self.predict(X), self.data.points(X[-MAX_FANTASIES:]).U
-        parts = {key: part.believing(U) for key, part in self._parts.items()}
+        latest, gps = self.data.points(X[-MAX_FANTASIES:]), list(self.gps)
+        for i, j in enumerate(self.data.modelled):
+            if j not in self.composed:
+                gps[i] = gps[i].believing(self.data.guided(i, self._where_it_binds(i, latest)))
+        parts = {key: part.believing(latest.U) for key, part in self._parts.items()}
         composed = {j: one.with_parts(parts) for j, one in self.composed.items()}
-        gps = tuple(
-            gp if j in composed else gp.conditioned_on(U, Y[-MAX_FANTASIES:, j])
-            for j, gp in zip(self.data.modelled, self.gps, strict=True)
-        )
-        return replace(self, gps=gps, composed=composed), Y
+        return replace(self, gps=tuple(gps), composed=composed), self.predict(X)
+
+    def _where_it_binds(self, i: int, points: Query) -> Query:
+        return points
 
     def predict(self, X: Array) -> Array:
         """Y."""
@@ -85,17 +88,31 @@ class Surrogates:
     def mean_and_variance(self, X: Array) -> Array:
         return self.at(self.data.points(X))
 
-    def at(self, points: Points, with_variance: bool = True) -> Array:
+    def at(self, points: Query, with_variance: bool = True) -> Array:
         """The mean of z and, if asked for, its variance without noise."""
         out = np.empty((2, len(self.models), len(points.U)))
+        if self.data.guides:  # each model has inputs of its own
+            for i in range(len(self.models)):
+                out[:, i] = self.of_one(i, points, with_variance)
+            return out
         rows, stack = self._direct
         if stack:
             out[:, rows] = stack.predict(points.U, with_variance)
-        moments = {k: x.gp.alone.predict(points.U, with_variance) for k, x in self._parts.items()}
+        moments = _moments(self._parts, points, with_variance)
         for j, model in self.composed.items():
             row = self.data.modelled.index(j)
             out[:, row] = model.predict(moments, points.frame, with_variance)
         return out
+
+    def of_one(self, i: int, points: Query, with_variance: bool = True) -> tuple[Array, Array]:
+        """The same for row i of z alone."""
+        model = self.models[i]
+        if isinstance(model, ComposedModel):
+            moments = _moments(model.parts, points, with_variance)
+            return model.predict(moments, points.frame, with_variance)
+        U = points.U if model is self.crash else self.data.guided(i, points)
+        mean, variance = model.alone.predict(U, with_variance)
+        return mean[0], variance[0]
 
     def responses_at(self, X: Array, z: Array, frame: Frame | None = None) -> Array:
         """Y, from the models' values `z` at X. `frame` has the designs, if X only comes near."""
@@ -129,3 +146,7 @@ class Surrogates:
         archive, passed = self.data.archive, gates.valid(self.errors).tolist()
         size, names = int(archive.finished.sum()), archive.responses.names
         return [Refit(size, names[j], float(self.errors[j]), passed[j]) for j in self.data.modelled]
+
+
+def _moments(parts: Mapping[str, PartModel], points: Query, with_variance: bool) -> Moments:
+    return {key: part.gp.alone.predict(points.U, with_variance) for key, part in parts.items()}

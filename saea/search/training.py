@@ -1,6 +1,8 @@
 """What the models are fitted to: some rows of the archive, as inputs in a unit box."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -27,29 +29,35 @@ def training_rows(archive: Archive, ranked: Indices, most: int) -> Indices:
 
 
 @dataclass(frozen=True)
-class Points:
-    """Designs to predict."""
+class Query:
+    """The points at which models are asked: designs, each in a load case."""
 
+    X: Array
+    cases: Indices
     U: Array
     frame: Frame  # their variables by name, if a formula reads any
 
 
+# What a source predicts for the modelled response of this number, from 0 to 1.
+Guide = Callable[[int, Query], Array]
+
+
 class TrainingSet:
     """Some `rows` of the archive. Their inputs U lie in a unit box, which holds the bounds and
-    also the earlier results outside them.
+    also the earlier results outside them. Each of the `guides` adds an input to each direct model.
 
     Wherever a method takes `offsets`, None stands for those of the designs that can be run now.
     """
 
-    def __init__(self, archive: Archive, rows: Indices) -> None:
-        self.archive, self.rows = archive, rows
+    def __init__(self, archive: Archive, rows: Indices, guides: Sequence[Guide] = ()) -> None:
+        self.archive, self.rows, self.guides = archive, rows, guides
         self.modelled: list[int] = np.flatnonzero(archive.responses.simulated).tolist()
         self.offsets = archive.offsets
         features = self._features(archive.X[rows], archive.offsets_of(rows))
         self._corner = features.min(axis=0, initial=0)
         self._width = features.max(axis=0, initial=1) - self._corner
         self._complete = features[archive.complete[rows]]
-        self.U, self.Y = (features - self._corner) / self._width, archive.Y[rows]
+        self.U, self.Y = self._scaled(features, archive.cases[rows]), archive.Y[rows]
         self.known = ~np.isnan(self.Y.T)  # for each response, which rows gave it
 
     @property
@@ -65,15 +73,49 @@ class TrainingSet:
         weights = 1 / (1 + ranks[self.rows] / _HALVING)
         return weights / weights.sum()
 
-    def points(self, X: Array, offsets: Array | None = None) -> Points:
-        """Their U is held within the box."""
-        U = np.minimum(np.maximum(self.unclipped(X, offsets), 0), 1)
-        if self.archive.responses.mix_in_variables:
-            return Points(U, self.archive.domain.frame(X))
-        return Points(U, CandidateFrame({}, len(X)))
+    @cached_property
+    def own_inputs(self) -> list[Array]:
+        """The inputs of each direct model at the rows."""
+        X, cases = self.archive.X[self.rows], self.archive.cases[self.rows]
+        points = Query(X, cases, self.U, CandidateFrame({}, len(X)))
+        return [self.guided(i, points) for i in range(len(self.modelled))]
 
-    def unclipped(self, X: Array, offsets: Array | None = None) -> Array:
-        return (self._features(X, offsets) - self._corner) / self._width
+    def guided(self, i: int, points: Query) -> Array:
+        """The inputs of direct model i."""
+        if not self.guides:
+            return points.U
+        return np.column_stack([points.U, *(guide(i, points) for guide in self.guides)])
+
+    def points(self, X: Array, offsets: Array | None = None, cases: Indices | None = None) -> Query:
+        """Their U is held within the box."""
+        cases = np.zeros(len(X), dtype=int) if cases is None else cases
+        U = np.minimum(np.maximum(self.unclipped(X, offsets, cases), 0), 1)
+        return Query(X, cases, U, self._frame(X, cases))
+
+    def crossed(self, points: Query, cases: Indices) -> Query:
+        """All the designs in the first of the `cases`, then all in the second, and so on."""
+        n, inputs = len(points.X), self.archive.case_inputs
+        X, U = np.tile(points.X, (len(cases), 1)), np.tile(points.U, (len(cases), 1))
+        cases = np.repeat(cases, n)
+        U[:, U.shape[1] - inputs.shape[1] :] = inputs[cases]
+        return Query(X, cases, U, self._frame(X, cases))
+
+    def _frame(self, X: Array, cases: Indices) -> Frame:
+        archive = self.archive
+        if not archive.responses.mix_in_variables:
+            return CandidateFrame({}, len(X))
+        columns = archive.space.columns(X, rounded=False)
+        settings = [archive.problem.settings(name) for name in archive.case_names]
+        for key in settings[0]:
+            columns[key] = np.array([one[key] for one in settings], dtype=object)[cases]
+        return CandidateFrame(columns, len(X))
+
+    def unclipped(self, X: Array, offsets: Array | None, cases: Indices) -> Array:
+        return self._scaled(self._features(X, offsets), cases)
+
+    def _scaled(self, features: Array, cases: Indices) -> Array:
+        U, inputs = (features - self._corner) / self._width, self.archive.case_inputs
+        return np.hstack([U, inputs[cases]]) if inputs.size else U
 
     def _features(self, X: Array, offsets: Array | None) -> Array:
         features = self.archive.space.features(X)

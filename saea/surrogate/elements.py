@@ -55,10 +55,10 @@ def _improve(U: Array, Y: Array, start: CurveHyperparameters, steps: int) -> Cur
         G = factor.T @ factor - (alpha.T / variances) @ alpha / len(Z)
         gradient = np.zeros_like(theta)
         tuning.kernel_gradient(U, theta, cov, basis, G, gradient)
-        prior, prior_gradient = tuning.prior_loss(theta, d)
+        prior, prior_gradient = tuning.prior_loss(theta, kernel.prior(d))
         return EVIDENCE * value + prior, EVIDENCE * gradient + prior_gradient
 
-    return replace(start, theta=tuning.descend(loss, start.theta, d, steps)[1])
+    return replace(start, theta=tuning.descend(loss, start.theta, kernel.prior(d), steps)[1])
 
 
 def tune(

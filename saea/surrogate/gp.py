@@ -54,9 +54,11 @@ class GaussianProcess:
         alpha = (factor @ z.T).T @ factor
         return cls(U, y, hyperparameters, cov, basis, transform, z, factor, alpha)
 
-    def conditioned_on(self, U: Array, y: Array) -> "GaussianProcess":
-        """A new model with the same hyperparameters, which has also seen `y` at `U`."""
-        return self.fit(np.vstack([self.U, U]), np.hstack([self.y, y]), self.hyperparameters)
+    def believing(self, U: Array) -> "GaussianProcess":
+        """A new model with the same hyperparameters, which has seen its own predictions at `U`."""
+        y = self.transform.inverse(self.alone.predict(U, with_variance=False)[0])
+        y = np.hstack([self.y, y if self.y.ndim > 1 else y[0]])
+        return self.fit(np.vstack([self.U, U]), y, self.hyperparameters)
 
     @property
     def noise(self) -> float:
@@ -117,16 +119,16 @@ class GPStack:
     def predict(self, U: Array, with_variance: bool = True) -> tuple[Array, Array]:
         """The mean of z, with a row per model or element, and its variance, with a row per model.
 
-        The variance has no noise in it. U is (designs, d), or else (models, designs, d).
+        The variance has no noise in it.
         """
-        (r, n, elements), count = self._alpha.shape, U.shape[-2]
+        (r, n, elements), count = self._alpha.shape, len(U)
         mean, variance = np.zeros((r, elements, count)), np.zeros((r, count))
         rows = max(_BLOCK // n, 64)
         models = max(_BLOCK // (n * max(min(rows, count), 1)), 1)
         for i in range(0, count, rows):
             for j in range(0, r, models):
                 at, some = slice(j, j + models), slice(i, i + rows)
-                W = kernel.warp(U[some] if U.ndim == 2 else U[at, some], self._warps[at])
+                W = kernel.warp(U[some], self._warps[at])
                 terms = kernel.flat(kernel.chebyshev(W))
                 K = kernel.matern(kernel.left((W - 0.5) * self._scales[at]) @ self._centres[at])[0]
                 departure = K @ self._alpha[at] + terms @ self._weights[at]

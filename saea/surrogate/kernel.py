@@ -43,6 +43,9 @@ OWN_PRIOR = [
     (0.0, 1.0, -12.0, 8.0),
     (0.0, 1.6, -8.0, 12.0),
 ]
+# Centres and widths for a guide, which is another model's prediction of the same response. Most
+# likely the response follows it in a straight line, but it may be of no use at all.
+GUIDE_PRIOR = [(1.0, 1.0), (0.0, 0.4), (2.0, 2.0), (-2.0, 1.6)]
 MAX_DEGREE = 12  # enough for three periods of a wave across the box
 MAX_TAIL = 130  # terms; the degree falls with d, since the tail would soon cost more than the rest
 DECAY = 2.0  # the weight of degree k above 2 falls as k ** -DECAY
@@ -50,9 +53,13 @@ JITTER = 1e-12  # of the prior variance: keeps near-duplicate designs from break
 
 
 @cache
-def prior(d: int) -> Array:
-    """Rows of centres, widths, lower and upper bounds."""
-    return np.vstack([SHARED_PRIOR, np.repeat(OWN_PRIOR, d, axis=0)]).T
+def prior(d: int, guides: int = 0) -> Array:
+    """Rows of centres, widths, lower and upper bounds. The last inputs may be `guides`."""
+    own = np.repeat(np.array(OWN_PRIOR)[:, None], d, axis=1)
+    if guides:
+        own[:, -guides:, :2] = np.array(GUIDE_PRIOR)[:, None]
+        own[2, -guides:, 0] += np.log(d)  # the tail is shared out among the inputs
+    return np.vstack([SHARED_PRIOR, own.reshape(-1, 4)]).T
 
 
 def degree(d: int) -> int:

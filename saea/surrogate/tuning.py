@@ -36,10 +36,13 @@ class Hyperparameters:
     anchor: float = 0.0
     unit: float = 1.0
     penalty: float = 0.0
+    guides: int = 0  # how many of the last inputs are guides
 
     @classmethod
-    def prior(cls, d: int, *start: float) -> "Hyperparameters":
-        return cls(kernel.prior(d)[0].copy(), *start)
+    def prior(
+        cls, d: int, anchor: float = 0.0, unit: float = 1.0, penalty: float = 0.0, guides: int = 0
+    ) -> "Hyperparameters":
+        return cls(kernel.prior(d, guides)[0].copy(), anchor, unit, penalty, guides)
 
     def transform(self, y: Array) -> Transform:
         anchor = self.anchor + self.unit * self.theta[SHIFT]
@@ -66,7 +69,7 @@ class MarginalLikelihood:
     def __init__(
         self, U: Array, y: Array, start: Hyperparameters, noise: Array | None = None
     ) -> None:
-        self.U, self.noise = U, noise
+        self.U, self.noise, self.prior = U, noise, kernel.prior(U.shape[1], start.guides)
         self.y = ratio(y, start.anchor, start.unit)
         # Stretching the scale at a value that repeats, such as a floor, would pay without limit.
         order = np.argsort(y)
@@ -91,7 +94,7 @@ class MarginalLikelihood:
             value = 0.5 * float(self.y @ alpha)
         inverse -= alpha[:, None] * alpha
         kernel_gradient(self.U, theta, cov, basis, inverse, gradient)
-        prior, prior_gradient = prior_loss(theta, self.U.shape[1])
+        prior, prior_gradient = prior_loss(theta, self.prior)
         value += prior - np.log(factor.diagonal()).sum()
         return value, gradient + prior_gradient
 
@@ -112,9 +115,9 @@ class MarginalLikelihood:
         return value, alpha
 
 
-def prior_loss(theta: Array, d: int) -> tuple[float, Array]:
+def prior_loss(theta: Array, prior: Array) -> tuple[float, Array]:
     """Minus the log prior of theta, which has exponential tails, and its gradient."""
-    centre, width = kernel.prior(d)[:2]
+    centre, width = prior[:2]
     departure = (theta - centre) / width
     root = np.sqrt(1 + departure * departure)
     return root.sum(), departure / (root * width)
@@ -151,10 +154,10 @@ def _derivative(k: int) -> Array:
 
 
 def descend(
-    loss: Callable[[Array], tuple[float, Array]], theta: Array, d: int, steps: int
+    loss: Callable[[Array], tuple[float, Array]], theta: Array, prior: Array, steps: int
 ) -> tuple[float, Array]:
     """Some steps of L-BFGS from `theta`. Returns the loss reached, and the theta there."""
-    _, width, lowest, highest = kernel.prior(d)
+    _, width, lowest, highest = prior
 
     def scaled(x: Array) -> tuple[float, Array]:
         theta = x * width
@@ -173,7 +176,7 @@ def improve(
 ) -> tuple[float, Hyperparameters]:
     """Descend from `start`. Returns the value reached, lower being better, and the parameters."""
     loss = MarginalLikelihood(U, y, start, noise)
-    value, theta = descend(loss, start.theta, U.shape[1], steps)
+    value, theta = descend(loss, start.theta, loss.prior, steps)
     return value + loss.offset, replace(start, theta=theta)
 
 
@@ -196,7 +199,9 @@ def polynomial(U: Array, y: Array) -> Hyperparameters | None:
     return None
 
 
-def tune(U: Array, y: Array, last: Hyperparameters | None, afresh: bool) -> Hyperparameters:
+def tune(
+    U: Array, y: Array, last: Hyperparameters | None, afresh: bool, guides: int = 0
+) -> Hyperparameters:
     """Hyperparameters for the response `y`: `last` improved or, if `afresh`, the best of three."""
     d = U.shape[1]
     if not np.ptp(y):
@@ -206,8 +211,8 @@ def tune(U: Array, y: Array, last: Hyperparameters | None, afresh: bool) -> Hype
         return exact
     found = [] if last is None else [improve(U, y, last, WARM_STEPS)]
     if afresh or last is None:
-        linear = Hyperparameters.prior(d, *linear_start(y))
+        linear = Hyperparameters.prior(d, *linear_start(y), guides=guides)
         linear.theta[kernel.NOISE] = NOISY_START
-        starts = linear, Hyperparameters.prior(d, *log_start(y), LOG_PENALTY)
+        starts = linear, Hyperparameters.prior(d, *log_start(y), LOG_PENALTY, guides=guides)
         found += [improve(U, y, start, COLD_STEPS) for start in starts]
     return min(found, key=lambda one: one[0])[1]

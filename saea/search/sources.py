@@ -1,0 +1,143 @@
+"""Sources: earlier studies and coarse fidelities. To the models they are the same thing.
+
+A source has models of its own. What they predict of a response is one more input of that
+response's model here: its *guide*. The likelihood then gives the guide the weight that it earns.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from saea.problem.frame import RunFrame
+from saea.problem.problem import Problem
+from saea.problem.variables import Array, Indices
+from saea.record import Evaluation, Status
+from saea.search.archive import Archive
+from saea.search.cases import CaseArchive
+from saea.search.fitting import fit_to_archive
+from saea.search.learning import Knowledge, learn
+from saea.search.state import ModelState
+from saea.search.surrogates import Surrogates
+from saea.search.training import Query
+from saea.surrogate.gates import MIN_DESIGNS, typical_error
+
+_MARGIN = 0.15  # of the range of a source's values: its predictions may pass them by this much
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """A `training.Guide`."""
+
+    label: str
+    knowledge: Knowledge
+    lacks: list[int] = field(default_factory=list)  # the columns of X that it knows nothing of
+
+    def predict(self, i: int, points: Query, with_variance: bool) -> tuple[Array, Array]:
+        """The guide of direct model i, and its variance."""
+        surrogates = self.knowledge.surrogates
+        cases = points.cases if surrogates.data.archive.case_inputs.size else None
+        own = surrogates.data.points(points.X, cases=cases)
+        z, variance = surrogates.of_one(i, own, with_variance)
+        gp, model = surrogates.gps[i], surrogates.models[i]
+        if model is not gp:  # the direct model's scale suits a direct model best
+            y = model.transform.inverse(np.array([z, z + np.sqrt(variance)]))
+            z, above = gp.transform.forward(y)
+            variance = (above - z) ** 2
+        span = (1 + 2 * _MARGIN) * np.ptp(gp.z) or np.inf
+        middle = (gp.z.min() + gp.z.max()) / 2
+        return np.clip(0.5 + (z - middle) / span, 0, 1), variance / span**2
+
+    def __call__(self, i: int, points: Query) -> Array:
+        return self.predict(i, points, with_variance=False)[0]
+
+
+class _SourceArchive(Archive):
+    """An objective may be known by its name alone. A response that is not known at all is a
+    constant within its limits, which guides nothing."""
+
+    def _responses_in(self, runs: RunFrame) -> Array:
+        responses, Y = self.responses, super()._responses_in(runs)
+        for j in np.flatnonzero(responses.simulated):
+            if j < responses.m:
+                named = responses.signs[j] * runs.numbers(responses.names[j])
+                Y[:, j] = np.where(np.isnan(Y[:, j]) & np.isfinite(named), named, Y[:, j])
+            if np.isfinite(Y[:, j]).sum() < MIN_DESIGNS:
+                Y[:, j] = np.clip(0, responses.lower[j], responses.upper[j])
+        return Y
+
+
+def earlier_study(label: str, problem: Problem, evaluations: Sequence[Evaluation]) -> Source | None:
+    """None if it has too few results. Its designs may lack variables, and its cases may differ."""
+    if not evaluations:
+        return None
+    middle, shared = problem.centre(), evaluations[0].design
+    runs = [run for one in evaluations for run in one.runs if not run.fidelity]
+    archive: Archive
+    if problem.cases and {run.case for run in runs} >= set(problem.needed_cases):
+        archive, rows = CaseArchive(problem), [run for run in runs if run.case in problem.cases]
+        archive.runs = _SourceArchive(problem, list(problem.cases))
+    else:
+        archive, rows = _SourceArchive(problem), _in_one_case(evaluations, runs)
+    archive.update([replace(one, design=middle | one.design, added=True) for one in rows])
+    knowledge = learn(archive, ModelState())
+    lacks = [i for i, name in enumerate(problem.space.names) if name not in shared]
+    return Source(label, knowledge, lacks) if knowledge else None
+
+
+def _in_one_case(evaluations: Sequence[Evaluation], runs: list[Evaluation]) -> list[Evaluation]:
+    """The runs of its commonest case, which stands for them all."""
+    if not runs:
+        return list(evaluations)
+    case = Counter(run.case for run in runs if run.status is Status.OK).most_common(1)
+    whole = {one.id: one.outputs for one in evaluations}
+    chosen = [run for run in runs if case and run.case == case[0][0]]
+    return [replace(run, outputs=whole[run.id] | run.outputs) for run in chosen]
+
+
+def along_fronts(sources: Sequence[Source], archive: Archive, cube: Array) -> Array:
+    """As many designs as `cube` has, far apart on the sources' fronts, and then those of `cube`.
+
+    A variable that a source lacks keeps its value in `cube`.
+    """
+    X = cube.copy()
+    for turn, source in enumerate(sources):
+        rows = np.arange(len(cube))[turn :: len(sources)]
+        best = source.knowledge.incumbents.spread_out(len(rows))
+        best[:, source.lacks] = cube[rows[: len(best)]][:, source.lacks]
+        X[rows[: len(best)]] = best
+    return np.vstack([archive.domain.allowed(X), cube])
+
+
+def agreement(source: Source, knowledge: Knowledge) -> float:
+    """From 0 to 1: the mean over the responses of their rank correlation with its guide."""
+    surrogates, found = knowledge.surrogates, []
+    column = list(surrogates.data.guides).index(source) - len(surrogates.data.guides)
+    for gp in surrogates.gps:
+        if np.ptp(gp.U[:, column]) and np.ptp(gp.z):
+            ranks = np.argsort(np.argsort([gp.U[:, column], gp.z]))
+            found.append(np.min(np.corrcoef(ranks)))
+    return max(float(np.mean(found)), 0) if found else 0.0
+
+
+def gains(sources: Sequence[Source], surrogates: Surrogates, ranked: Indices) -> dict[str, float]:
+    """1 - (typical error with that source alone) / (typical error with none), and at least 0.
+
+    The errors are those of leaving one run out, in a geometric mean over the responses.
+    """
+    archive = surrogates.data.archive
+
+    def errors(guides: Sequence[Source]) -> Array:
+        models = fit_to_archive(archive, ranked, ModelState(), guides)
+        assert models  # as they could be fitted before
+        weights = models.data.weights(ranked)
+        pairs = zip(models.data.modelled, models.models, strict=False)
+        return np.log(
+            [typical_error(x.y, x.held_out(), weights[models.fitted_to(j)]) for j, x in pairs]
+        )
+
+    if not sources or not surrogates.gps:
+        return {source.label: 0.0 for source in sources}
+    alone = errors([])
+    return {one.label: max(1 - float(np.exp(np.mean(errors([one]) - alone))), 0) for one in sources}
