@@ -1,5 +1,6 @@
 """The studies in problems/, run as a user would, on small budgets."""
 
+import math
 import re
 import shutil
 import tomllib
@@ -16,6 +17,9 @@ from saea.studyfile.reading import load_study_file
 
 ROOT = Path(__file__).parent.parent
 needs_ngspice = pytest.mark.skipif(not shutil.which("ngspice"), reason="ngspice is not on PATH")
+needs_gmsh_and_calculix = pytest.mark.skipif(
+    not (shutil.which("gmsh") and shutil.which("ccx")), reason="gmsh or CalculiX is not on PATH"
+)
 FEW_VARIABLES = """
 budget = 150
 workers = 2
@@ -105,6 +109,41 @@ def test_the_guide_to_curves_shows_the_diodes_study_file():
     page = (ROOT / "docs/guides/curves.md").read_text(encoding="utf-8")
     shown = re.findall(r"```toml\n(.*?)```", page, re.DOTALL)[0]
     assert tomllib.loads(shown) == tomllib.loads((ROOT / "problems/diode/diode.toml").read_text())
+
+
+@needs_gmsh_and_calculix
+def test_lug(tmp_path):
+    """A straight plate against beam theory, and one that is too heavy to be worth solving."""
+    study = load_study_file(copy("lug", tmp_path))
+    straight = {"root": 30, "tip": 30, "thickness": 6, "hole": "none"}
+    heavy = {"root": 60, "tip": 30, "thickness": 8, "hole": "round", "centre": 60, "radius": 5}
+    options = {"initial": [straight, heavy, straight | {"thickness": 5}], "path": study.db_path}
+    runs = saea.minimize(study.simulator, study.problem, budget=4, **options).runs
+    down, pull = (runs[(runs.id == 1) & (runs.case == case)].iloc[0] for case in ("down", "pull"))
+    modulus, area, inertia = 71000, 30 * 6, 6 * 30**3 / 12
+    bending = 120**3 / (3 * modulus * inertia) + 1.2 * 120 * 2 * 1.33 / (modulus * area)  # mm/N
+    assert down.mass == pull.mass == pytest.approx(120 * area * 2.8e-3)
+    assert down.sag == pytest.approx(1500 * bending, rel=0.03)
+    # The clamped corners add to the beam's stress.
+    assert 1 < down.stress / (1500 * 120 * 15 / inertia) < 1.25
+    assert 1 < pull.stress / (7500 / area + 600 * 120 * 15 / inertia) < 1.25
+    [stopped] = study.db_path.with_suffix(".runs").glob("0002-*")
+    assert list(runs.status[runs.id == 2]) == ["stopped"] and not (stopped / "lug.dat").exists()
+
+
+@needs_gmsh_and_calculix
+def test_the_lug_on_two_meshes(tmp_path):
+    study = load_study_file(copy("lug", tmp_path).with_name("two-meshes.toml"))
+    design = {"root": 40, "tip": 10, "thickness": 5, "hole": "oval"}
+    design = study.problem.design(design | {"centre": 60, "radius": 6, "aspect": 2})
+    coarse, fine = (
+        run_once(study.simulator, study.problem.inputs(design, "down", x), tmp_path, "down", x)
+        for x in ("coarse", "")
+    )
+    sizes = [Path(one.folder, "mesh.inp").stat().st_size for one in (coarse, fine)]
+    assert sizes[1] > 5 * sizes[0]
+    assert fine.outputs["mass"] == pytest.approx((25 * 120 - math.pi * 72) * 5 * 2.8e-3, rel=0.002)
+    assert coarse.outputs == pytest.approx(fine.outputs, rel=0.1)
 
 
 def test_airfoil(tmp_path):

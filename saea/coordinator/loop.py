@@ -21,6 +21,7 @@ from saea.coordinator.outage import OutageDetector
 from saea.coordinator.progress import display, notify
 from saea.coordinator.proposer import Proposer
 from saea.coordinator.signals import Signals
+from saea.coordinator.stopping import EarlyStops
 from saea.coordinator.timing import Timing
 from saea.coordinator.vectorised import Many, VectorisedCalls
 from saea.coordinator.watch import DependencyWatch
@@ -68,6 +69,7 @@ class Coordinator:
         self._proposer = Proposer(history)
         self._outage = OutageDetector(history, self._proposer, options.patience)
         self._policy = FailurePolicy(history, self._outage, options.retries)
+        self._early_stops = EarlyStops(history, simulator)
         # The copies that measure a yield are outside the study's budget, and have their own count.
         self._copies = only if only and all(history.trials[x.trial].copy_of for x in only) else None
         self._failed_before = self._outage.failed if self._copies else 0
@@ -208,8 +210,9 @@ class Coordinator:
             self._started.add(run.job)
         self._running[run.job] = run, time.monotonic()
         self._commit()
+        stop = None if run is check else self._early_stops.rule(key)
         self._backend.submit(
-            Job(run.job, key.trial, inputs, may_start, key.label, key.case, key.fidelity)
+            Job(run.job, key.trial, inputs, may_start, key.label, key.case, key.fidelity, stop)
         )
 
     def _think_ahead(self) -> None:
@@ -250,6 +253,7 @@ class Coordinator:
                 checked = True
             elif (run := policy.enter(run, started)).finished:
                 results.append(run)
+                self._early_stops.enter(run)
             elif not policy.broken and self._proposer.admits(run.key):
                 self._backlog.appendleft(history.hand_out(run.key).key)
             self._watch_dependencies(a_run_ended=job.name in self._started)

@@ -58,7 +58,8 @@ class Rereading:
         confirmed = False  # whether the new rules have worked on any run
         for run in history.all_runs():
             was_launched = bool(run.folder or run.seconds)  # and not told by hand
-            if run.added or not was_launched or not (run.ended_well or run.cause in _MENDABLE):
+            was_read = run.ended_well or run.status is Status.STOPPED or run.cause in _MENDABLE
+            if run.added or not was_launched or not was_read:
                 continue
             outdated, is_good = self._outdated(run), run.status is Status.OK
             if not _is_kept(run):
@@ -117,10 +118,10 @@ class Rereading:
         if run.cause in _MENDABLE:
             outdated = run.outputs.keys() - self._corrected(run)
         if outdated or history.fault(run):
-            reading = self.reader.reread(folder)
+            reading = self.reader.reread(folder, run.case, run.fidelity)
             now, failure = _with(run, reading, outdated), reading.failure
         is_due = run.cause or self._has_new_failure_rules()
-        if is_due and (objection := self.reader.rejudge(folder)):
+        if is_due and (objection := self.reader.rejudge(folder, run.case, run.fidelity)):
             return _failed(now, objection), objection
         if run.cause in _MENDABLE:
             now = _failed(now, failure) if failure else now._replace(cause=None, reason="")
@@ -194,8 +195,9 @@ class Rereading:
             )
             if not is_wanted or exact(history.spent + run.cost) > (history.setup.budget or 0):
                 continue
-            outputs, units, failure = self.reader.reread(Path(run.folder))
-            if failure or self.reader.rejudge(Path(run.folder)):
+            kept = Path(run.folder), run.case, run.fidelity
+            outputs, units, failure = self.reader.reread(*kept)
+            if failure or self.reader.rejudge(*kept):
                 continue
             if problem.fault(trial.design, outputs, run.case, run.fidelity):
                 continue

@@ -176,3 +176,16 @@ def test_a_closed_client_is_a_broken_set_up(client):
     second.close()
     outcome = one(dict, second)
     assert outcome.cause is Cause.SETUP and "scheduler is gone" in outcome.reason
+
+
+def test_the_steps_of_a_run_outlive_their_dask_worker(client, problem, tmp_path, pids):
+    waits = "echo $$ >> ../starts; until test -e ../go; do sleep .02; done"
+    steps = [{"command": line} for line in ("echo $$ >> ../starts", waits, "echo f = 1")]
+    simulator = saea.Command(problem, steps=steps, shell=True)
+    workers = open_backend(simulator, executor=client, runs=tmp_path)
+    workers.submit(Job("job-1", 1, {"x": 1.5}))
+    started = pids(tmp_path / "starts", 2)
+    os.kill(*client.run(os.getpid).values(), signal.SIGKILL)
+    (tmp_path / "go").touch()
+    assert workers.wait(90)[0][1].outputs == {"f": 1}
+    assert pids(tmp_path / "starts") == started
