@@ -37,7 +37,13 @@ def binding_at(study: Analysis, row: int) -> dict[str, str]:
     problem, assessment = study.problem, study.assessment
     names = [*problem.objectives, *problem.constraints]
     cases = [*assessment.objective_cases[row], *assessment.constraint_cases[row]]
-    return {name: str(case) for name, case in zip(names, cases, strict=True) if case}
+    scopes = [*zip(problem.objectives, problem.scopes, strict=True)]
+    scopes += [(limit.label, limit.scope) for limit in problem.limits]
+    possible: dict[str, set[str]] = defaultdict(set)
+    for name, scope in scopes:
+        possible[name].update(scope.cases)
+    given = {name for name in possible if len(possible[name]) == 1}  # as that of `fast.gain` is
+    return {x: str(case) for x, case in zip(names, cases, strict=True) if case and x not in given}
 
 
 def binding(study: Analysis) -> list[dict[str, Any]]:
@@ -66,11 +72,7 @@ def source_gains(study: Analysis) -> list[dict[str, Any]]:
     for name in study.problem.coarse:
         designs[name] = len({run.id for run in study.run_records if run.fidelity == name})
     try:
-        gains = (
-            study.predictor.source_gains()
-            if designs and hasattr(study.predictor, "source_gains")
-            else {}
-        )
+        gains = study.predictor.source_gains() if designs else {}
     except InputError:
         gains = {}
     return [{"Source": name, "Designs": n, "Gain": gains.get(name)} for name, n in designs.items()]

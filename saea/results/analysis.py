@@ -105,7 +105,7 @@ class Analysis:
             np.full(len(self.records), np.nan),
         )
         with suppress(InputError):  # too few results for models
-            if len(rows) and hasattr(self.predictor, "yields"):
+            if len(rows):
                 predicted[rows] = self.predictor.yields(
                     [self.records[i].design for i in rows.tolist()]
                 )

@@ -12,14 +12,16 @@ import numpy as np
 from saea.checks import in_order
 from saea.errors import InputError, SaeaError
 from saea.problem.assessment import ByCase, nondominated
+from saea.problem.cases import Scope
 from saea.problem.constraints import Limit, read_constraint
 from saea.problem.frame import ARRAYS, RunFrame, row_of
-from saea.problem.problem import Constraint, as_list
+from saea.problem.problem import Constraint, Problem, as_list
 from saea.problem.quantities import Expression, FunctionQuantity
 from saea.problem.variables import Array, Mask
 from saea.record import RESERVED
 from saea.results.analysis import Analysis
 from saea.results.yields import Yields
+from saea.search.responses import Responses
 from saea.text import count, listing, percent, show
 
 Weights = Mapping[str, float] | Sequence[float] | None
@@ -76,7 +78,7 @@ def choose(study: Analysis, weights: Weights = None, where: Where = None) -> Pic
     if not wanted.any():
         why += "; none lies in the region of interest"
     if study.yields:
-        why += f". {_about_yield(study.yields, row)}"
+        why += f". {_about_yield(study.problem, study.yields, row)}"
     smoothed = {name: float(y[row]) for name, y in study.smoothed.items()}
     if smoothed:
         values = listing(f"{name} = {show(value)}" for name, value in smoothed.items())
@@ -100,7 +102,7 @@ def _compromise(study: Analysis, Z: Array, shares: Array | None, of: int) -> tup
     return _balanced(Z, np.ones(len(names))), f"the most balanced of the {among}"
 
 
-def _about_yield(yields: Yields, row: int) -> str:
+def _about_yield(problem: Problem, yields: Yields, row: int) -> str:
     least, counted = percent(yields.least), yields.counted[row]
     if np.isnan(counted):
         return "There are too few results to predict a yield, so the tolerances played no part"
@@ -108,7 +110,10 @@ def _about_yield(yields: Yields, row: int) -> str:
         rule = f"Only designs that reach a yield of {least} count"
     else:
         rule = f"None reaches a yield of {least}, so only those that come closest count"
-    return f"{rule}; this one has a {yields.in_words(row)}"
+    words = f"{rule}; this one has a {yields.in_words(row)}"
+    if unseen := [name for name in problem.toleranced if name in problem.space.fixed]:
+        words += f". The prediction leaves out {listing(unseen)}, which no run has varied"
+    return words
 
 
 def _scaled(F: Array) -> Array:
@@ -163,13 +168,14 @@ def _further_limits(study: Analysis, where: Where) -> list[Limit]:
 
 def _hold_without_noise(study: Analysis, limits: list[Limit]) -> Mask:
     """The runs at which every limit on a noisy response holds for the smoothed value."""
-    problem, hold = study.problem, np.ones(len(study.records), dtype=bool)
-    objectives = zip(problem.objectives, problem.goals, strict=True)
-    name_of = {goal.text: name for name, goal in objectives}  # a response goes by its objective's
+    responses, hold = Responses(study.problem), np.ones(len(study.records), dtype=bool)
+    described = list(zip(responses.names, responses.quantities, responses.scopes, strict=True))
     for limit in limits:
-        name = name_of.get(limit.quantity.text, limit.quantity.text)
-        if name in study.smoothed:
-            hold &= limit.margin(study.smoothed[name]) <= 0
+        text, on_columns = limit.quantity.text, limit.scope == Scope()
+        for name, quantity, scope in described:
+            alike = (quantity.text, scope) == (text, limit.scope) or (on_columns and name == text)
+            if alike and name in study.smoothed:
+                hold &= limit.margin(study.smoothed[name]) <= 0
     return hold
 
 

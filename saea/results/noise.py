@@ -15,6 +15,7 @@ from saea.problem.assessment import Assessment, ByCase, spread
 from saea.problem.problem import Problem
 from saea.problem.variables import Array
 from saea.record import Evaluation
+from saea.search.responses import Responses
 from saea.surrogate.transform import LARGEST
 
 if TYPE_CHECKING:  # it takes a while to import
@@ -103,13 +104,12 @@ def _responses(
     problem: Problem, records: Sequence[Evaluation], objectives: Array
 ) -> dict[str, Array]:
     """The objectives and limited quantities that runs measure, with their cases combined."""
-    goals = zip(problem.objectives, problem.goals, objectives.T, strict=True)
-    measured = {name: y for name, goal, y in goals if goal.simulated}
-    by_case, taken = ByCase(problem, records), {goal.text for goal in problem.goals}
-    for limit in problem.limits:
-        if limit.quantity.text not in taken:
-            values = by_case.values(limit.quantity, limit.scope)
-            measured[limit.quantity.text] = (np.max if limit.upper < np.inf else np.min)(
-                values, axis=1
-            )
+    responses, by_case, measured = Responses(problem), ByCase(problem, records), {}
+    for j in np.flatnonzero(responses.simulated).tolist():
+        if j < responses.m:
+            y = objectives[:, j]
+        else:
+            values = by_case.values(responses.quantities[j], responses.scopes[j])
+            y = (responses.signs[j] * values).max(axis=1)
+        measured[responses.names[j]] = y
     return measured

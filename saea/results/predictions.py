@@ -26,7 +26,7 @@ def predict(study: Analysis, designs: Any) -> pd.DataFrame:
         if name not in study.predictor.responses:
             for end, rows in zip(("predicted", "low", "high"), values, strict=True):
                 columns[f"{name}_{end}"] = _cells(rows)
-    if study.problem.min_yield is not None and hasattr(study.predictor, "yields"):
+    if study.problem.min_yield is not None:
         columns.setdefault("yield_predicted", study.predictor.yields(checked))
     columns |= {"near": prediction.near, "trusted": prediction.near & prediction.valid.all()}
     return pd.DataFrame(columns, index=designs.index if isinstance(designs, pd.DataFrame) else None)

@@ -100,10 +100,10 @@ class Yields:
         return counted >= (self.least if highest >= self.least else highest - NEARLY)
 
     def in_words(self, row: int) -> str:
-        """'predicted yield 97 %', and what was measured; empty if neither is known."""
+        """'predicted yield of 97 %', and what was measured; empty if neither is known."""
         words = []
         if not np.isnan(self.predicted[row]):
-            words.append(f"predicted yield {percent(self.predicted[row])}")
+            words.append(f"predicted yield of {percent(self.predicted[row])}")
         if row in self.measured:
-            words.append(f"measured yield {self.measured[row]}")
+            words.append(f"measured yield of {self.measured[row]}")
         return " and a ".join(words)

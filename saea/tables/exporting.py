@@ -12,6 +12,7 @@ from saea.problem.variables import Choice
 from saea.record import RESERVED, Cause, Evaluation, Status
 from saea.results.columns import Columns, key_of, own_runs
 from saea.tables.cells import Text, is_empty
+from saea.tables.layout import run_columns
 from saea.tables.merging import plan
 from saea.tables.outdated import drop_outdated
 from saea.tables.rows import Sheet, SheetRow
@@ -22,18 +23,20 @@ _DATABASE = b"SQLite format 3\0"
 
 def write_columns(path: Path, problem: Problem, columns: Columns, rows: Iterable[int]) -> None:
     """Write these rows so that each text reads back as the same text."""
+    header = list(columns)
+    of_run = {header[i] for i in run_columns(header, problem).values()}
 
     def marked(name: str, values: list[Any]) -> list[Any]:
         variable = problem.variables.get(name)
         if isinstance(variable, Choice):  # the options tell "6061" from 6061, unless both are one
             spelt = Counter("" if one is None else str(one) for one in variable.options)
             return [Text(x) if isinstance(x, str) and spelt[x] > 1 else x for x in values]
-        if variable or name in RESERVED:
+        if variable or name in RESERVED or name in of_run:
             return values
         return [Text(x) if x and isinstance(x, str) else x for x in values]
 
     cells = [marked(name, values) for name, values in columns.items()]
-    write_table(path, list(columns), ([column[row] for column in cells] for row in rows))
+    write_table(path, header, ([column[row] for column in cells] for row in rows))
 
 
 def check_replaceable(

@@ -9,6 +9,7 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
+from saea.checks import finite
 from saea.curves import MOST_VALUES, Curve, compact
 from saea.errors import InputError
 from saea.notation import TRUTHS, AmbiguousNumberError, decimal_marks, read_number
@@ -103,17 +104,21 @@ class CellReader:
 
     def design(self, cells: list[Any], *, foreign: bool) -> Design:
         """A fixed or an inactive variable needs no value. A `foreign` design may lack any."""
-        problem, values = self.problem, {}
+        problem, values, as_built = self.problem, {}, {}
         for name, i in self.layout.variables.items():
             try:
                 values[name] = self._variable(name, cells[i], i)
             except InputError:
-                if not (is_blank(cells[i]) and name in problem.optional):
+                if self.layout.own and name in problem.toleranced and not is_blank(cells[i]):
+                    # A copy for `saea verify` has fractions even of a whole number.
+                    as_built[name] = finite(self.number(name, cells[i], i), name)
+                    values[name] = round(as_built[name])
+                elif not (is_blank(cells[i]) and name in problem.optional):
                     raise
         if foreign:
             fixed = problem.space.fixed
             return {name: values.get(name, fixed.get(name)) for name in self.layout.variables}
-        return problem.design(values) if problem.optional else values
+        return (problem.design(values) if problem.optional else values) | as_built
 
     def _variable(self, name: str, cell: Any, column: int) -> Any:
         variable = self.problem.variables[name]

@@ -138,3 +138,40 @@ def test_derived_values_show_and_inactive_ones_are_empty():
     assert diagnostics.bounds(result)[1]["On the front"] == "5"
     alone = saea.Result(problem, runs[:1])
     assert diagnostics.bounds(alone)[1]["On the front"] == "inactive" and "depth" not in str(alone)
+
+
+def test_an_objective_of_one_case_has_no_worst_case():
+    problem = saea.Problem(
+        X, {"fast.gain": "max"}, ["slow.heat < 1 and fast.heat < 1"], cases=CASES
+    )
+    assert list(accounts.binding_at(result_of(problem, complete(0.4)), 0).values()) == ["fast"]
+
+
+def test_noise_is_seen_and_smoothed_across_cases():
+    rng = np.random.default_rng(0)
+    problem = saea.Problem(X, {"loss": "min"}, ["0 <= heat <= 1.9"], cases=CASES)
+
+    def noisy(inputs):
+        x, vdd = inputs["x"], inputs["vdd"]
+        return {"loss": vdd * (x - 0.4) ** 2 + rng.normal(0, 0.03), "heat": x * vdd}
+
+    values = [*np.linspace(0, 1, 30), *rng.uniform(0.599, 0.601, 20)]
+    result = result_of(problem, complete(*values), noisy)
+    assert list(result.smoothed) == ["loss"] and abs(result.pick()["x"] - 0.4) < 0.07
+
+
+def test_the_summary_says_how_much_each_source_helped():
+    def wave(x):
+        return np.sin(14 * x)
+
+    def source(function):
+        points = np.linspace(0, 1, 40).tolist()
+        return [Evaluation(i, {"x": x}, {"f": function(x)}, "ok") for i, x in enumerate(points)]
+
+    problem, runs = saea.Problem(X, {"f": "min"}), source(lambda x: 2 * wave(x) + x)[::5]
+    result = saea.Result(problem, runs, sources={"old.db": source(wave)})
+    [row] = accounts.source_gains(result)
+    assert (row["Source"], row["Designs"]) == ("old.db", 40) and row["Gain"] > 0.5
+    assert "Sources: old.db cut the models' error by" in str(result)
+    early = saea.Result(problem, [], sources=result.sources)
+    assert "Sources: old.db cannot be judged yet." in str(early)

@@ -202,3 +202,10 @@ def test_a_design_that_failed_in_one_case_is_not_queued_again_in_the_others():
     study.add([{"x": 0.5}])
     study.fail(study.ask()[0], "cracked")
     assert_adds_nothing(study, [{"x": 0.5}])
+
+
+def test_a_case_may_be_named_like_a_number_or_a_total(tmp_path):
+    cases = {"1": {"vdd": 1}, "007": {"vdd": 2}, "NA": {"vdd": 3}, "mean": {"vdd": 4}}
+    problem = saea.Problem(CORNERS.variables, {"gain": "max"}, cases=cases)
+    assert_round_trip(result_of(problem, [(0.5, x, "") for x in cases]), tmp_path / "all.csv")
+    assert "'" not in (tmp_path / "all.csv").read_text()

@@ -150,3 +150,16 @@ def test_the_sheets_own_points_do_not_make_a_typed_comma_a_thousand(study, sheet
 def test_no_number_format_counts_as_a_change(values, style):
     cells = {row: ({"x": float(format(x, style))}, {"x": x}) for row, x in enumerate(values)}
     assert not changed_cells(cells, {"x": saea.Real(-1e4, 1e4)})
+
+
+def test_the_copies_that_verify_a_design_are_told_by_a_sheet(tmp_path):
+    problem = saea.Problem({"n": saea.Integer(1, 9, tolerance=0.5)}, {"f": "min"}, ["f >= 5"])
+    study = saea.Study(problem, method="nsga2", seed=1)
+    study.add([{"n": 5, "f": 5.0}])
+    study.verify(1, n=10)
+    study.ask_table(tmp_path / "copies.csv", 10)
+    sheet = pd.read_csv(tmp_path / "copies.csv")
+    assert study.tell_table(sheet.assign(f=sheet.n)).told == 10
+    measured = study.result().measured_yield(1)
+    assert (measured.passed, measured.built) == ((sheet.n >= 5).sum(), 10)
+    assert len(study.evaluations) == 1
