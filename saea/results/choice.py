@@ -103,7 +103,7 @@ def _compromise(study: Analysis, Z: Array, shares: Array | None, of: int) -> tup
 
 
 def _about_yield(problem: Problem, yields: Yields, row: int) -> str:
-    least, counted = percent(yields.least), yields.counted[row]
+    least, counted = f"{100 * yields.least:g} %", yields.counted[row]
     if np.isnan(counted):
         return "There are too few results to predict a yield, so the tolerances played no part"
     if counted >= yields.least:

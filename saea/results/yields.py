@@ -40,13 +40,18 @@ class MeasuredYield:
 
     def __str__(self) -> str:
         interval = f"95 % interval {percent(self.low)} to {percent(self.high)}"
-        return f"{percent(self.share)} ({self.passed:,} of {self.built:,} copies; {interval})"
+        return f"{shown(self.share)} ({self.passed:,} of {self.built:,} copies; {interval})"
+
+
+def shown(share: float) -> str:
+    """Rounded down, so that a yield which misses its mark never seems to reach it."""
+    return f"{math.floor(1000 * share + 1e-9) / 10:g} %"
 
 
 def _wilson(k: int, n: int) -> float:
     """The low end of Wilson's interval: (k + z^2/2 - z sqrt(k (n - k) / n + z^2/4)) / (n + z^2)."""
     half = _Z_95 * math.sqrt(k * (n - k) / n + _Z_95**2 / 4)
-    return max((k + _Z_95**2 / 2 - half) / (n + _Z_95**2), 0.0) if k else 0.0
+    return (k + _Z_95**2 / 2 - half) / (n + _Z_95**2) if k else 0.0
 
 
 def measure(problem: Problem, copies: Sequence[Evaluation]) -> MeasuredYield | None:
@@ -103,7 +108,7 @@ class Yields:
         """'predicted yield of 97 %', and what was measured; empty if neither is known."""
         words = []
         if not np.isnan(self.predicted[row]):
-            words.append(f"predicted yield of {percent(self.predicted[row])}")
+            words.append(f"predicted yield of {shown(self.predicted[row])}")
         if row in self.measured:
             words.append(f"measured yield of {self.measured[row]}")
         return " and a ".join(words)

@@ -153,8 +153,9 @@ def test_too_few_runs_cannot_predict_but_can_report(tmp_path):
 def test_the_plot_marks_the_front_and_the_pick(m, kind):
     result = of(sphere(20, m) + np.linspace(0, 1, 20)[:, None])
     traces = {trace.name: trace for trace in result.plot().data}
-    assert traces["on the front"].type == kind
-    assert sorted(traces["on the front"].customdata) == sorted(result.front.id)
+    front = traces["on the front" if m > 1 else "best"]
+    assert front.type == kind
+    assert sorted(front.customdata) == sorted(result.front.id)
     assert traces["recommended"].customdata == (result.pick()["id"],)
 
 

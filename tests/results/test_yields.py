@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 import saea
 from saea.cli.main import app
 from saea.record import Cause, Evaluation
-from saea.results.yields import MeasuredYield
+from saea.results.yields import MeasuredYield, shown
 
 VARIABLES = {"a": saea.Real(0, 1), "t": saea.Real(0, 1, tolerance=0.15)}  # a deviation of 0.05
 PROBLEM = saea.Problem(VARIABLES, {"f": "min", "g": "min"}, ["wall >= 0.5"])
@@ -102,3 +102,7 @@ def test_the_command_line_labels_the_yield_as_predicted(tmp_path):
     found = json.loads(as_json.output)
     assert "predicted yield of 100 %" in text.output and found["design"]["t"] == 0.7
     assert (found["yield_predicted"], found["yield_measured"]) == (pytest.approx(1, abs=0.01), None)
+
+
+def test_a_yield_is_never_rounded_up_to_its_mark():
+    assert list(map(shown, [0.9499, 0.95, 0.57, 1.0])) == ["94.9 %", "95 %", "57 %", "100 %"]
