@@ -22,7 +22,7 @@ from saea.record import RESERVED
 from saea.results.analysis import Analysis
 from saea.results.yields import Yields
 from saea.search.responses import Responses
-from saea.text import count, listing, percent, show
+from saea.text import count, listing, show
 
 Weights = Mapping[str, float] | Sequence[float] | None
 Where = Constraint | Iterable[Constraint] | None
