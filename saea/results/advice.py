@@ -75,9 +75,8 @@ def budget_advice(study: Analysis) -> BudgetAdvice:
 
 def _without_results(study: Analysis) -> BudgetAdvice:
     """No design has all its results."""
-    if RunKind.PARTIAL in study.kinds or any(
-        run.runs and run.status == Status.PENDING for run in study.records
-    ):
+    under_way = any(one.runs and one.status == Status.PENDING for one in study.records)
+    if under_way or RunKind.PARTIAL in study.kinds:
         return BudgetAdvice("Likely", "No design has had all the runs that it needs.")
     if len(study.assessment.misses):
         evidence = "Every design missed a limit before it had all its results."
@@ -86,12 +85,8 @@ def _without_results(study: Analysis) -> BudgetAdvice:
 
 
 def _judge(study: Analysis, trend: Trend, seen: str) -> BudgetAdvice:
-    feasible = study.assessment.feasible.any()
-    if (
-        feasible
-        and study.yields
-        and (study.yields.counted[study.eligible] < study.yields.least).all()
-    ):
+    feasible, yields = study.assessment.feasible.any(), study.yields
+    if feasible and yields and (yields.counted[study.eligible] < yields.least).all():
         return BudgetAdvice("Perhaps", "No design reaches the yield that is asked for yet.")
     if trend.later >= LIKELY and feasible:
         return BudgetAdvice("Likely", f"{seen}.")

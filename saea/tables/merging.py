@@ -90,7 +90,6 @@ def _share_designs(sheet: Sheet, runs: Collection[Evaluation]) -> None:
 
 
 def _rough(problem: Problem, design: Design) -> Hashable:
-
     def leading(value: float) -> tuple[float, int]:
         fraction, exponent = math.frexp(value * 0.9)  # no round number lies at an edge
         return round(fraction * 2**20), exponent
