@@ -1,12 +1,12 @@
 """Which curves to draw, against what, and with which measurements and limits, by the formulas.
 
-All here are trees of formulas, which `curves.py` works out for each run. One run serves as a
-sample, since only a run shows which names are curves.
+All here are trees of formulas, which `curves.py` works out for each run. One run of each case
+serves as a sample, since only a run shows which names are curves.
 """
 
 import ast
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -28,6 +28,7 @@ from saea.problem.syntax import (
 )
 from saea.problem.variables import Array
 from saea.record import Evaluation
+from saea.results.columns import as_measured
 
 INDEX = ast.Name("#", WholeColumn())  # 0, 1, 2, ...: the x of a curve that has no other
 
@@ -49,6 +50,7 @@ class Measured:
     name: str
     x: ast.expr
     y: ast.expr
+    cases: set[str] = field(default_factory=set)  # in which it is drawn
 
 
 @dataclass(frozen=True)
@@ -58,14 +60,16 @@ class Stretch:
     name: str
     at: ast.expr
     levels: tuple[float, ...]
+    cases: set[str] = field(default_factory=set)
 
 
 @dataclass
 class Chart:
     x: ast.expr
     y: ast.expr
-    measured: list[Measured] = field(default_factory=list)
-    stretches: list[Stretch] = field(default_factory=list)
+    sample: Evaluation  # a run that has it
+    measured: dict[str, Measured] = field(default_factory=dict)
+    stretches: dict[Hashable, Stretch] = field(default_factory=dict)
 
 
 class Evaluator:
@@ -87,32 +91,41 @@ def curve_names(run: Evaluation) -> list[str]:
     return [name for name in names if name not in run.design]
 
 
-def find_charts(problem: Problem, sample: Evaluation) -> list[Chart]:
+def find_charts(problem: Problem, samples: Iterable[Evaluation]) -> list[Chart]:
     """Those that the formulas call for, then one for each curve that is not yet drawn."""
+    charts: dict[tuple[str, str], Chart] = {}
+    for sample in samples:
+        for x, use in _uses(problem, sample):
+            y, at = use.part.y, use.part.at(x)
+            chart = charts.setdefault((spell(x), spell(y)), Chart(x, y, sample))
+            if use.data:
+                measured = Measured(use.name, use.data.x or at, use.data.y)
+                chart.measured.setdefault(use.name, measured).cases.add(sample.case)
+            elif use.levels or at is not x:
+                key, stretch = (use.name, spell(at), use.levels), Stretch(use.name, at, use.levels)
+                chart.stretches.setdefault(key, stretch).cases.add(sample.case)
+    return list(charts.values())
+
+
+def _uses(problem: Problem, sample: Evaluation) -> Iterator[tuple[ast.expr, "_Use"]]:
+    """What the formulas of the sample's case do with its curves, each with the x to draw it on."""
     reader = _Reader(problem, sample)
     uses: list[_Use] = []
-    for name, goal in zip(problem.objectives, problem.goals, strict=True):
-        uses += reader.uses(goal.tree, name)
+    for name, goal, scope in zip(problem.objectives, problem.goals, problem.scopes, strict=True):
+        if sample.case in scope.cases:
+            uses += reader.uses(goal.tree, name)
     for limit in problem.limits:
-        if isinstance(limit.quantity, Expression):
+        if isinstance(limit.quantity, Expression) and sample.case in limit.scope.cases:
             levels = tuple(filter(math.isfinite, (limit.lower, limit.upper)))
             uses += reader.uses(limit.quantity.tree, limit.label, levels)
-    uses += [_Use(Part(ast.Name(name, WholeColumn()))) for name in curve_names(sample)]
+    own = curve_names(as_measured(problem, sample))
+    uses += [_Use(Part(ast.Name(name, WholeColumn()))) for name in own]
     told = {spell(use.part.y): use.part.x for use in reversed(uses) if use.part.x}
     axes = [use.part.x or reader.axis(use.part.y, told) for use in uses]
     on_an_axis = set(map(spell, axes))
-    charts: dict[tuple[str, str], Chart] = {}
     for use, x in zip(uses, axes, strict=True):
-        y = use.part.y
-        if not use.name and spell(y) in on_an_axis:
-            continue
-        chart = charts.setdefault((spell(x), spell(y)), Chart(x, y))
-        at = use.part.at(x)
-        if use.data and use.name not in [one.name for one in chart.measured]:
-            chart.measured.append(Measured(use.name, use.data.x or at, use.data.y))
-        elif not use.data and (use.levels or at is not x):
-            chart.stretches.append(Stretch(use.name, at, use.levels))
-    return list(charts.values())
+        if use.name or spell(use.part.y) not in on_an_axis:
+            yield x, use
 
 
 @dataclass(frozen=True)

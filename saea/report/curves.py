@@ -36,31 +36,33 @@ class CurveSection:
     figures: list[plots.Figure]  # their traces have no points
     note: str
     arrays: list[tuple[float, str]]  # as `_Arrays` keeps them
-    # For each row, figure and trace, the places of x and y in `arrays`. None is not drawn.
+    # For each of `run_records`, figure and trace: the places of x and y in `arrays`, or None.
     points: dict[int, list[list[tuple[int, int] | None]]]
-    left_out: list[int]  # the rows whose curves there was no room for
+    left_out: list[int]  # the runs whose curves there was no room for
 
 
 def curve_section(study: Analysis, order: Sequence[int]) -> CurveSection | None:
     """The curves of the rows in `order`, as far as there is room. None if there are no curves."""
-    rows = [row for row in order if curve_names(study.records[row])]
-    if not rows:
-        return None
-    sample, evaluate = study.records[rows[0]], Evaluator(study.problem)
-    charts = find_charts(study.problem, sample)
-    drawings = [_Drawing(chart, evaluate, sample) for chart in charts[:MOST_CHARTS]]
+    runs, rank = study.run_records, {study.records[row].id: i for i, row in enumerate(order)}
+    places = [i for i, run in enumerate(runs) if run.id in rank and curve_names(run)]
+    places.sort(key=lambda i: (rank[runs[i].id], bool(runs[i].fidelity)))
+    samples: dict[str, Evaluation] = {}
+    for i in places:
+        samples.setdefault(runs[i].case, runs[i])
+    evaluate, charts = Evaluator(study.problem), find_charts(study.problem, samples.values())
+    drawings = [_Drawing(chart, evaluate) for chart in charts[:MOST_CHARTS]]
     if not drawings:
         return None
-    share = MOST_NUMBERS // (2 * len(rows) * len(drawings))
+    share = MOST_NUMBERS // (2 * len(places) * len(drawings))
     detail = min(max(share, FEWEST_POINTS), MOST_POINTS)
     arrays, points = _Arrays(), {}
-    for row in rows:
+    for i in places:
         if arrays.numbers > MOST_NUMBERS:
             break
-        most = MOST_POINTS if row == rows[0] else detail
-        points[row] = [
+        most = MOST_POINTS if i == places[0] else detail
+        points[i] = [
             [trace and (arrays.add(trace[0]), arrays.add(trace[1])) for trace in traces]
-            for traces in (drawing.traces(study.records[row], most) for drawing in drawings)
+            for traces in (drawing.traces(runs[i], most) for drawing in drawings)
         ]
     notes = []
     if any(drawing.longest > detail for drawing in drawings):
@@ -68,7 +70,7 @@ def curve_section(study: Analysis, order: Sequence[int]) -> CurveSection | None:
     if hidden := [spell(chart.y) for chart in charts[MOST_CHARTS:]]:
         notes.append(f"Not drawn: {listing(hidden)}.")
     figures = [drawing.figure() for drawing in drawings]
-    return CurveSection(figures, " ".join(notes), arrays.kept, points, rows[len(points) :])
+    return CurveSection(figures, " ".join(notes), arrays.kept, points, places[len(points) :])
 
 
 class _Arrays:
@@ -98,9 +100,9 @@ class _Arrays:
 class _Drawing:
     """One chart. Its traces are the curve, then each measurement, then each stretch."""
 
-    def __init__(self, chart: Chart, evaluate: Evaluator, sample: Evaluation) -> None:
+    def __init__(self, chart: Chart, evaluate: Evaluator) -> None:
         self._chart, self._evaluate = chart, evaluate
-        self._lines = list(self._whole_lines(sample))
+        self._lines = list(self._whole_lines(chart.sample))
         self.longest = 0  # of the lines so far
         known = [line for line in self._lines if line]
         self._log_x = bool(known) and _is_geometric(known[0][0])
@@ -110,15 +112,16 @@ class _Drawing:
         """The curve and the measurements, by ascending x."""
         curve = self._evaluate(self._chart.y, run).ravel()
         yield _line(self._evaluate(self._chart.x, run, len(curve)), curve)
-        for one in self._chart.measured:
-            yield _line(self._evaluate(one.x, run, len(curve)), self._evaluate(one.y, run))
+        for one in self._chart.measured.values():
+            line = _line(self._evaluate(one.x, run, len(curve)), self._evaluate(one.y, run))
+            yield line if run.case in one.cases else None
 
     def traces(self, run: Evaluation, most: int) -> list[Points | None]:
         curve, *measured = self._whole_lines(run)
         if curve is None:
             return []
         lines = [line and self._thinned(*line, most) for line in (curve, *measured)]
-        return lines + [self._outline(one, run, curve[0]) for one in self._chart.stretches]
+        return lines + [self._outline(one, run, curve[0]) for one in self._chart.stretches.values()]
 
     def _thinned(self, x: Array, y: Array, most: int) -> Points:
         self.longest = max(self.longest, len(x))
@@ -128,7 +131,7 @@ class _Drawing:
     def _outline(self, stretch: Stretch, run: Evaluation, x: Array) -> Points | None:
         """A line at each level or, if there is none, a box as high as the figure."""
         at = self._evaluate(stretch.at, run, len(x)).ravel()
-        if not np.isfinite(at).all():
+        if run.case not in stretch.cases or not np.isfinite(at).all():
             return None
         spans = _spans(x, at)
         if stretch.levels:
@@ -142,17 +145,19 @@ class _Drawing:
 
     def figure(self) -> plots.Figure:
         chart = self._chart
-        few = [line is not None and len(line[0]) <= MOST_MARKERS for line in self._lines]
+        few = [line is None or len(line[0]) <= MOST_MARKERS for line in self._lines]
         line = {"color": plots.COLOURS[0], "width": 2}
         dots = few[0] and not chart.measured
         mode = "lines+markers" if dots else "lines"
         traces: list[dict[str, Any]] = [{"name": "", "mode": mode, "line": line}]
-        for one, is_few, colour in zip(chart.measured, few[1:], cycle(MEASURED_COLOURS)):
+        for one, is_few, colour in zip(chart.measured.values(), few[1:], cycle(MEASURED_COLOURS)):
             marker = {"symbol": "circle-open", "size": 8, "color": colour}
             style = {"marker": marker if is_few else {"size": 3, "color": colour, "opacity": 0.4}}
             traces.append({"name": one.name, "mode": "markers", "zorder": -1} | style)
         colours = cycle(STRETCH_COLOURS)
-        traces += [{"name": one.name} | _style(one, next(colours)) for one in chart.stretches]
+        traces += [
+            {"name": one.name} | _style(one, next(colours)) for one in chart.stretches.values()
+        ]
         for trace in traces:
             trace["name"] = plots.plain(plots.shortened(str(trace["name"]), LONGEST_NAME))
         x, y = (plots.shortened(spell(tree), LONGEST_NAME) for tree in (chart.x, chart.y))

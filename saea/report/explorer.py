@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from saea.problem.variables import Mask
+from saea.problem.variables import Indices, Mask
 from saea.report import plots
 from saea.report.scales import Axis, fit_axis
 from saea.results.analysis import Analysis, RunKind
@@ -19,9 +19,11 @@ COLOURS = {
     RunKind.FAILED: "#d1344b",
     RunKind.PENDING: "#9b7fe0",
     "miss": "#a8551a",
+    "nominal": "#2b7f96",
 }
 _MARKERS: dict[RunKind, dict[str, Any]] = {  # in the order of drawing
     RunKind.INFEASIBLE: {"symbol": "circle-open", "size": 6, "opacity": 0.8},
+    RunKind.LOW_YIELD: {"size": 6, "opacity": 0.7},
     RunKind.DOMINATED: {"size": 6, "opacity": 0.7},
     RunKind.FRONT: {"size": 9, "line": {"color": "white", "width": 0.5}},
 }
@@ -32,7 +34,14 @@ def labels(study: Analysis) -> dict[RunKind, str]:
     best, others = "on the front", "feasible, dominated"
     if len(study.problem.objectives) == 1:
         best, others = "best", "feasible"
-    return {kind: str(kind) for kind in RunKind} | {RunKind.FRONT: best, RunKind.DOMINATED: others}
+    words = {RunKind.FRONT: best, RunKind.DOMINATED: others}
+    words |= {RunKind.LOW_YIELD: "too little yield", RunKind.PARTIAL: "partly run"}
+    return {kind: words.get(kind, str(kind)) for kind in RunKind}
+
+
+def only_nominal(study: Analysis) -> Indices:
+    """The designs that would be best but for their yield."""
+    return study.nominal_front_rows[~study.eligible[study.nominal_front_rows]]
 
 
 def front_figures(study: Analysis) -> list[plots.Figure]:
@@ -40,23 +49,25 @@ def front_figures(study: Analysis) -> list[plots.Figure]:
     assessment, objectives = study.assessment, study.problem.objectives
     kinds, ids = np.array(study.kinds), np.array(study.columns["id"], dtype=int)
     values, focus, names = assessment.objectives, focus_of(study), labels(study)
-    drawn = np.isfinite(assessment.violation)
+    drawn, unit = np.isfinite(assessment.violation), study.unit.capitalize()
     axes = [
         fit_axis(f"{name} ({one.direction})", column[drawn], column[focus])
         for (name, one), column in zip(objectives.items(), values.T, strict=True)
     ]
     if len(objectives) == 1:
-        values, axes = np.column_stack([ids, values]), [Axis("Run"), *axes]
+        values, axes = np.column_stack([ids, values]), [Axis(unit), *axes]
     groups = [
         (names[kind], np.flatnonzero(drawn & (kinds == kind)), marker | {"color": COLOURS[kind]})
         for kind, marker in _MARKERS.items()
     ]
+    hollow = {"symbol": "square-open", "size": 9, "color": COLOURS["nominal"]}
+    groups.append(("best as drawn, with too little yield", only_nominal(study), hollow))
     groups.append(("nearest miss", assessment.misses, {"color": COLOURS["miss"], "size": 10}))
     if focus.any():
         row = np.array([choose(study).row])
         groups.append(("recommended", row, _CHOSEN | {"color": "#14a06b"}))
     sets = [
-        plots.Points(name, values[rows], marker, ids[rows].tolist())
+        plots.Points(name, values[rows], marker, ids[rows].tolist(), unit)
         for name, rows, marker in groups
         if len(rows)
     ]
@@ -70,5 +81,5 @@ def focus_of(study: Analysis) -> Mask:
     """The runs that a close-up frames: the front or, with one objective, the better half."""
     F, feasible = study.assessment.F, study.assessment.feasible
     if F.shape[1] > 1 or not feasible.any():
-        return study.assessment.front
-    return feasible & (F[:, 0] / 2 <= np.median(F[feasible] / 2))  # halves cannot overflow
+        return np.isin(np.arange(len(F)), [*study.front_rows, *study.nominal_front_rows])
+    return feasible & (F[:, 0] / 2 <= np.median(F[study.eligible] / 2))  # halves cannot overflow

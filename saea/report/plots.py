@@ -32,6 +32,7 @@ class Points:
     values: ArrayLike
     marker: Mapping[str, Any]
     ids: Sequence[int] | None = None
+    unit: str = "Run"  # what an id names
 
 
 def convergence(
@@ -179,7 +180,7 @@ def _markers(
     }
     if points.ids is not None:
         trace["customdata"] = _list(points.ids)
-        name = f"Run %{{customdata}}: {name}"
+        name = f"{points.unit} %{{customdata}}: {name}"
     return trace | {"hovertemplate": "<br>".join(filter(None, [name, *hover])) + "<extra></extra>"}
 
 

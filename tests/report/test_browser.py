@@ -15,7 +15,7 @@ from saea.benchmark import compare
 from saea.record import Evaluation, Refit
 from saea.report import plots
 from saea.report.page import Panel, Section, write_page
-from tests.report.studies import bracket, of, sphere
+from tests.report.studies import amplifier, bracket, of, sphere
 
 CHROMIUM = (
     shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
@@ -359,6 +359,8 @@ def test_the_curves_follow_the_selection(visit):
     page = visit(of(rows, misfit, ["min(gain[f > 50]) >= 0"], seen))
     scales = "(figure) => [figure.layout.xaxis.type, figure.layout.yaxis.type]"
     assert page.inner_text("#curves h3") == "Curves of run 2"
+    headings = page.locator("#runs th").all_inner_texts()
+    assert "min(gain[f > 50])" in headings and "gain" not in headings
     assert curve_traces(page) == {
         "Run 2": (f, gains[1]),
         "seen.gain": ([1, 100], [4000, 2**-6]),
@@ -445,6 +447,46 @@ def test_the_recommendation_allows_for_noise_and_the_region_of_interest(visit):
     result = saea.Result(saea.Problem({"x": saea.Real(0, 1)}, objectives, ["c <= 0.8"]), records)
     assert len(result.smoothed) == 3
     assert_it_recommends_as_pick_does(visit(result), result, ["a", "b", "c", "x", "y"], n=150)
+
+
+def test_cases_fidelities_and_yields(visit):
+    result = amplifier()
+    page, best = visit(result), result.pick()
+    names = ["gain", "power", "bias", "damping", "current", "yield_predicted", "fast.heat"]
+    assert_it_recommends_as_pick_does(page, result, names, n=60)
+    assert "measured, but for the predicted yield" in page.inner_text(".verdict")
+    assert "predicted yield" in page.inner_text("#detail")
+    assert page.inner_text("#detail h3") == f"Design {best['id']}, recommended"
+    drawn = "$('#fronts .figure').data.filter((t) => t.name.startsWith('best as drawn'))"
+    nominal = {result.records[row].id for row in result.nominal_front_rows}
+    hollow = page.evaluate(f"{drawn}.flatMap((t) => t.customdata)")
+    assert hollow and set(hollow) == nominal - set(result.front.id)
+
+    own = result.runs[result.runs.id == best["id"]].set_index(["case", "fidelity"])
+    lines = [line.split("\t") for line in page.locator("#solver tbody tr").all_inner_texts()]
+    assert [line[0] for line in lines] == ["fast, fine", "slow, fine", "slow, coarse"]
+    assert [line[2].partition(";")[0] for line in lines] == ["power", "gain", ""]
+    assert lines[2][-1] == own.folder["slow", "coarse"]
+    assert float(lines[2][3]) == pytest.approx(own.gain["slow", "coarse"], rel=1e-3)
+    page.click("#solver >> text=slow, coarse")
+    assert f"design {best['id']}, slow, coarse" in page.inner_text("#curves h3")
+    response = curve_traces(page)[f"Design {best['id']}, slow, coarse"][1]
+    assert response == pytest.approx(list(own.response["slow", "coarse"]), abs=1e-4)
+
+    def cells(id):
+        line = page.inner_text(f"#runs tbody tr:has(td:first-child:text-is('{id}'))")
+        return dict(zip(page.locator("#runs th").all_inner_texts(), line.split("\t"), strict=True))
+
+    assert [cells(id)["Result"] for id in (1, 2, 4)] == ["partly run", "partly run", "failed"]
+    assert cells(3)["Reason"] == "stopped early: misses heat <= 3.4 (by 0.56 in fast)"
+    undamped = cells(result.front.id[~result.front.damped.astype(bool)].iloc[0])
+    assert undamped["damping"] == undamped["grade"] == ""
+    assert undamped["heat, worst case"] == undamped["fast.heat"] != undamped["slow.heat"]
+    page.click("#limits summary")
+    type_limit(page, "heat, worst case up to", "1.1")
+    assert page.inner_text("#recommended").endswith(f" {picked(result, 'heat <= 1.1')}")
+    text = page.inner_text("main")
+    assert "heat <= 3.4\tfast\t16\t100 %" in text and "coarse\t37\t3.7\t4.7 %" in text
 
 
 def test_the_keyboard_reads_the_table_and_the_download_keeps_text_as_text(visit):

@@ -10,6 +10,7 @@ from saea.curves import Curve
 from saea.report import curves
 from saea.report.curves import curve_section
 from tests.report.studies import of
+from tests.results import corners
 
 T = [0.0, 1.0, 2.0, 3.0, 4.0]
 Y = [0.0, 3.0, -1.0, 2.0, 1.0]
@@ -155,3 +156,13 @@ def test_numbers_and_text_make_no_section():
         curve_section(of([{"f1": 1.0, "names": ["a", "b"], "one": [1]}], {"f1": "min"}), [0])
         is None
     )
+
+
+def test_a_limit_is_drawn_only_in_the_cases_that_it_holds_in():
+    cases = {"slow": {"vdd": 1}, "fast": {"vdd": 2}}
+    problem = saea.Problem(corners.X, {"x": "min"}, ["max(fast.y) <= 9"], cases=cases)
+    result = corners.result_of(problem, corners.complete(0.5), lambda one: {"y": [0, one["vdd"]]})
+    section = curve_section(result, [0])
+    [figure] = section.figures
+    assert [trace["name"] for trace in figure["data"]] == ["", "max(fast.y) &lt;= 9"]
+    assert [section.points[run][0][1] is not None for run in (0, 1)] == [False, True]

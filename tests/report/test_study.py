@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 import saea
 from saea.record import Evaluation
 from tests.report.studies import of, sphere
+from tests.results import corners
 
 VARIABLES = {"x": saea.Real(1e-3, 1, log=True), "c": saea.Choice([1, None]), "k": saea.Real(2, 2)}
 PROBLEMS = [
@@ -47,6 +48,15 @@ def test_any_runs_can_be_reported(problem, tmp_path, rows, copies):
         assert "nan %" not in text
     assert bool(result.plot().data) >= bool(len(result.front))
     assert math.isfinite(result.hypervolume())
+
+
+@pytest.mark.parametrize("n", [1, 2, 3, len(corners.MIXED)])
+@pytest.mark.parametrize("step", [1, -1])
+def test_any_stage_of_a_study_with_cases_can_be_reported(tmp_path, n, step):
+    result = corners.result_of(corners.BOTH, corners.MIXED[::step][:n])
+    page = result.report(tmp_path / "page.html").read_text("utf-8")
+    assert ("Which case binds" in page) >= bool(len(result.front))
+    assert "Designs: " in result._repr_html_()
 
 
 @pytest.mark.parametrize("scale", [1e-300, 1e-160, 1e160, 1e300])

@@ -14,10 +14,17 @@ function recommend() {
     [...state.limits].every(([{ smoothed }, range]) => !smoothed || within(smoothed[row], range));
   const allowed = feasibleRows.filter(meetsLimits);
   if (!allowed.length) return null;
-  const candidates = preferring(allowed, (row) => safeRows.has(row) && holdsSmoothed(row));
+  const candidates = withBestYield(preferring(allowed, (row) => safeRows.has(row) && holdsSmoothed(row)));
   const front = nondominated(preferring(candidates, (row) => wantedRows.has(row)));
   const Z = scaled(front.map((row) => F[row]));
   return front[Z.indexOf(knee(Z) ?? leastBy(Z, worst, total))];
+}
+
+function withBestYield(list) {
+  const { yields, leastYield, nearly } = runs.choice;
+  const known = list.filter((row) => typeof yields?.[row] === "number");
+  const best = highest(known.map((row) => yields[row]));
+  return known.length ? known.filter((row) => yields[row] >= (best >= leastYield ? leastYield : best - nearly)) : list;
 }
 
 function nondominated(list) {

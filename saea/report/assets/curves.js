@@ -1,26 +1,41 @@
-// The selected run's curves. `curves.points[row][figure][trace]` names two of `curves.arrays`.
+// The selected run's curves. `curves.points[run][figure][trace]` names two of `curves.arrays`.
 function unpack(place) {
   const [base, text] = curves.arrays[place];
   const bytes = Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
   return Array.from(new Float32Array(bytes.buffer), (offset) => (Number.isFinite(offset) ? base + offset : null));
 }
 
-function curveTraces(row, index) {
+function runName(run) {
+  if (!solver) return `Run ${runs.ids[run]}`;
+  return `Design ${runs.ids[solver.rows[run]]}, ${solver.names[run]}`;
+}
+
+function curveTraces(run, index) {
+  if (!curves.points[run]) return [];
   const styles = structuredClone(curves.figures[index].data);
-  styles[0].name = `Run ${runs.ids[row]}`;
-  return (curves.points[row]?.[index] ?? []).flatMap((places, i) =>
+  styles[0].name = runName(run); // the names of cases and fidelities can hold no markup
+  return curves.points[run][index].flatMap((places, i) =>
     places ? [{ ...styles[i], x: unpack(places[0]), y: unpack(places[1]) }] : []);
 }
 
-const referenceRow = () => (feasibleRows.length ? state.recommended : runs.chosen);
+// The run of the recommended design that is like this one.
+function referenceRun(run) {
+  const row = feasibleRows.length ? state.recommended : runs.chosen;
+  return runsOf(row).find((other) => other !== run && solver?.names[other] === solver?.names[run]);
+}
 
 function curveFigure(index) {
-  const data = curveTraces(state.selected, index);
-  const [reference] = data.length && state.selected !== referenceRow() ? curveTraces(referenceRow(), index) : [];
-  if (reference) {
-    const name = `${reference.name}, ${feasibleRows.length ? "recommended" : "nearest miss"}`;
-    data.push({ ...reference, name, mode: "lines", line: { color: "#14a06b", width: 1 }, zorder: -1 });
+  const run = leadingRun(state.selected);
+  const data = curveTraces(run, index);
+  const addThin = (other, color, style) => {
+    const [trace] = curveTraces(other, index);
+    if (trace) data.push({ ...trace, mode: "lines", line: { color, width: 1 }, zorder: -1, ...style(trace.name) });
+  };
+  for (const other of runsOf(state.selected).filter((other) => other !== run)) {
+    addThin(other, "#b4bdc7", () => ({ showlegend: false, hoverlabel: { namelength: -1 } }));
   }
+  const role = feasibleRows.length ? "recommended" : "nearest miss";
+  if (data.length) addThin(referenceRun(run), "#14a06b", (name) => ({ name: `${name}, ${role}` }));
   const layout = structuredClone(curves.figures[index].layout);
   // A log axis would hide this run's values at or below zero.
   const positive = (axis) => data.every((one) => one.yaxis || one[axis].every((value) => value === null || value > 0));
@@ -34,11 +49,13 @@ function curveFigure(index) {
 }
 
 function curvesTitle() {
-  const row = state.selected;
-  if (row === null) return "Click a run to see its curves.";
-  if (curves.points[row]) return `Curves of run ${runs.ids[row]}`;
-  if (!curves.left_out.includes(row)) return `Run ${runs.ids[row]} has no curves.`;
-  return `Run ${runs.ids[row]}: to stay small, the page holds only the curves of better runs.`;
+  const run = leadingRun(state.selected);
+  if (run === undefined) return `Click a ${runs.unit} to see its curves.`;
+  const name = runName(run);
+  const others = runsOf(state.selected).length > 1 ? ", with its other runs in grey" : "";
+  if (curves.points[run]) return `Curves of ${name[0].toLowerCase()}${name.slice(1)}${others}`;
+  if (!curves.left_out.includes(run)) return `${name} has no curves.`;
+  return `${name}: to stay small, the page holds only the curves of better ${runs.unit}s.`;
 }
 
 const curveElements = [...document.querySelectorAll("#curves .figure")];
@@ -50,8 +67,9 @@ curveElements.forEach((element, index) => {
   });
 });
 views.push(() => {
-  if (curvesOf === `${state.selected} ${referenceRow()}`) return;
-  curvesOf = `${state.selected} ${referenceRow()}`;
+  const run = leadingRun(state.selected);
+  if (curvesOf === `${run} ${referenceRun(run)}`) return;
+  curvesOf = `${run} ${referenceRun(run)}`;
   $("#curves h3").textContent = curvesTitle();
   curveElements.forEach((element, index) => {
     if (element.data) Plotly.react(element, { ...curveFigure(index), config: figureConfig });

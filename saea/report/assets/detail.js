@@ -5,31 +5,31 @@ function valueList(title, pairs) {
   return items.length ? [make("h4", {}, title), make("dl", { className: "values" }, ...items)] : [];
 }
 
+const link = ([text, href]) => make("a", { href }, text);
 let detailOf;
 
 function drawDetail() {
   const row = state.selected;
   $("#detail").classList.toggle("picked", state.picked !== null);
   if (row === null) return;
-  const heading = `Run ${runs.ids[row]}${row === state.recommended ? ", recommended" : ""}`;
+  const heading = `${Unit} ${runs.ids[row]}${row === state.recommended ? ", recommended" : ""}`;
   if (heading === detailOf) return;
   detailOf = heading;
   const parts = [
-    make("button", { className: "on-screen", ariaLabel: "Back to the recommended run", onclick: () => select(null) }, "\u00d7"),
+    make("button", { className: "on-screen", ariaLabel: "Back to the recommendation", onclick: () => select(null) }, "\u00d7"),
     make("h3", {}, heading),
     make("p", {}, ...kindOf(row)),
     make("p", { className: "poor" }, runs.notes[row]),
+    make("p", {}, runs.yields?.[row] ? `It has a ${runs.yields[row]}.` : ""),
   ];
-  const titles = { objective: "Objectives", variable: "Design", output: "Other outputs" };
+  const titles = { objective: "Objectives", variable: "Design", derived: "Derived", output: "Other outputs" };
   for (const [role, title] of Object.entries(titles)) {
     const columns = runs.columns.filter((column) => column.role === role);
     parts.push(...valueList(title, columns.map((one) => [one.name, cell(one, row, 3), one.options ? "" : one.values[row]])));
   }
+  if (runs.solver) parts.push(...valueList("Worst case", runs.solver.binding[row]));
   parts.push(...valueList("Record", [["origin", runs.origins[row]], ["seconds", format(runs.seconds[row] || null)]]));
-  if (runs.folders[row]) {
-    const [text, href] = runs.folders[row];
-    parts.push(make("h4", {}, "Run folder"), make("a", { href }, text));
-  }
+  if (runs.folders[row] && !runs.solver) parts.push(make("h4", {}, "Run folder"), link(runs.folders[row]));
   $("#detail").replaceChildren(...parts);
 }
 
@@ -39,9 +39,9 @@ const verdictWithoutLimits = verdict.cloneNode(true);
 function drawRecommendation() {
   if (!feasibleRows.length) return;
   const row = state.recommended;
-  const none = "No feasible run meets the limits";
+  const none = `No feasible ${runs.unit} meets the limits`;
   const title = state.limits.size ? "Recommended within the limits" : "Recommended";
-  $("#recommended span").textContent = row === null ? none : `${title}: run ${runs.ids[row]}`;
+  $("#recommended span").textContent = row === null ? none : `${title}: ${runs.unit} ${runs.ids[row]}`;
   verdict.replaceChildren(...verdictWithoutLimits.cloneNode(true).childNodes);
   verdict.classList.toggle("found", row !== null);
   if (!state.limits.size) return;
@@ -50,7 +50,7 @@ function drawRecommendation() {
   verdict.querySelector(".why").textContent = `Within the limits set below: ${[...state.limits].map(limitInWords).join("; ")}.`;
   for (const value of verdict.querySelectorAll("[data-column]")) {
     const column = runs.columns.find(({ name }) => name === value.dataset.column);
-    value.textContent = (row !== null && cell(column, row)) || "\u2013";
+    value.textContent = row === null ? "\u2013" : cell(column, row);
   }
 }
 

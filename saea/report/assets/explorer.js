@@ -2,12 +2,14 @@
 // A row is an index into the lists of `runs`. Users' text only ever enters the page as text nodes.
 const rows = runs.ids.map((_, row) => row);
 const rowOfId = new Map(runs.ids.map((id, row) => [id, row]));
-const runColumn = { name: "Run", values: runs.ids, digits: 9, unit: 1 };
+const Unit = runs.unit === "run" ? "Run" : "Design"; // a design has several runs, with cases or fidelities
+const runColumn = { name: Unit, values: runs.ids, digits: 9, unit: 1 };
 const objectives = runs.columns.filter((column) => column.role === "objective");
 const state = {
   hidden: new Set(), // the kinds that are not ticked
   limits: new Map(), // column -> [low, high]
   picked: null, // the row that was clicked
+  pickedRun: null, // the case and fidelity that were clicked, by name
   closeUp: true,
   order: { column: null, sign: 1 }, // of the table
   zooms: [], // what was done to the view of each figure of the front

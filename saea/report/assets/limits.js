@@ -36,7 +36,7 @@ function drawFilters() {
   const chips = [...state.limits].map((limit) => chip(`${limitInWords(limit)} \u00d7`, () => state.limits.delete(limit[0])));
   if (chips.length) chips.unshift(chip("Clear all", () => state.limits.clear()));
   const tally = [state.matching.size, rows.length].map((n) => n.toLocaleString("en"));
-  $("#filters").replaceChildren(make("span", {}, `${tally.join(" of ")} runs`), ...chips);
+  $("#filters").replaceChildren(make("span", {}, `${tally.join(" of ")} ${runs.unit}s`), ...chips);
 }
 
 function numberFields(column) {

@@ -5,7 +5,7 @@ function remember() {
   const limits = [...state.limits].map(([one, range]) => [keyOf(one), range]);
   const { scrollLeft, scrollTop } = $("#runs");
   const kept = {
-    ...{ hidden: state.hidden, closeUp: state.closeUp, zooms: state.zooms, limits },
+    ...{ hidden: state.hidden, pickedRun: state.pickedRun, closeUp: state.closeUp, zooms: state.zooms, limits },
     picked: runs.ids[state.picked],
     order: [keyOf(column), sign],
     table: { length: tableBody.rows.length, left: scrollLeft, top: scrollTop },
@@ -22,7 +22,7 @@ function recall(kept) {
   const columnOf = (key) => tableColumns.find((column) => keyOf(column) === key);
   const limits = kept.limits.map(([key, range]) => [columnOf(key), range]);
   Object.assign(state, {
-    ...{ hidden: kept.hidden, closeUp: kept.closeUp, zooms: kept.zooms },
+    ...{ hidden: kept.hidden, pickedRun: kept.pickedRun, closeUp: kept.closeUp, zooms: kept.zooms },
     limits: new Map(limits.filter(([column]) => column)),
     picked: rowOfId.get(kept.picked) ?? null,
     order: { column: columnOf(kept.order[0]) ?? kindColumn, sign: kept.order[1] },

@@ -3,7 +3,8 @@ const MOST_AXES = 60; // a canvas for more would outgrow some browsers; the tabl
 const INSET = 6; // pixels at each end of an axis, so that a drag can start beyond its values
 const box = $("#parallel");
 const canvas = $("#parallel canvas");
-const axes = runs.columns.filter((column) => column.axis).slice(0, MOST_AXES).map(addAxis);
+const yieldLast = (a, b) => (a.role === "yield") - (b.role === "yield"); // only feasible designs have one
+const axes = runs.columns.filter((column) => column.axis).sort(yieldLast).slice(0, MOST_AXES).map(addAxis);
 const axisRoom = clamp(7 * Math.max(...axes.map(({ column }) => column.name.length)), 54, 92); // pixels, at least
 
 function addAxis(column) {

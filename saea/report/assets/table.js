@@ -74,6 +74,7 @@ tableColumns.forEach((column, i) => {
   };
   const head = make("th", { className: numeric[i] ? "number" : "", onclick });
   head.append(make("button", {}, ...breakable(column.name)));
+  head.style.minWidth = `${Math.min(column.name.length / 2, 24)}ch`; // so that it takes two or three lines
   $("#runs thead tr").append(head);
 });
 tableBody.addEventListener("keydown", (event) => {
