@@ -111,6 +111,17 @@ def test_the_guide_to_curves_shows_the_diodes_study_file():
     assert tomllib.loads(shown) == tomllib.loads((ROOT / "problems/diode/diode.toml").read_text())
 
 
+@needs_ngspice
+def test_corners(tmp_path):
+    study = copy("corners", tmp_path)
+    CliRunner().invoke(app, ["run", str(study), "--budget", "12"], catch_exceptions=False)
+    result = saea.load(study.with_suffix(".db"))
+    assert len(result.runs) == 12 and (result.runs.status == "ok").sum() >= 9
+    whole = result.evaluations[result.evaluations.status == "ok"]
+    assert len(whole) and (whole["slow.bandwidth"] < whole["fast.bandwidth"]).all()
+    assert list(whole.power) == list(whole["fast.power"])  # at the highest supply
+
+
 @needs_gmsh_and_calculix
 def test_lug(tmp_path):
     """A straight plate against beam theory, and one that is too heavy to be worth solving."""

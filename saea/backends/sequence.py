@@ -122,7 +122,7 @@ class StepSequence:
             return None
         outputs, units, _ = plan.rules.reading(now.so_far.fields)
         broken = self.stop.broken(index, plan.inputs, outputs, units, plan.case)
-        return broken and f"stopped after step {now.steps[-1]['step']}: {broken}"
+        return broken and f"after step {now.steps[-1]['step']}: {broken}"
 
 
 def _write_steps(steps: list[dict[str, Any]]) -> None:

@@ -98,9 +98,8 @@ class Program:
 
     def _built_in(self, id: int, folder: Path, case: str = "", fidelity: str = "") -> Design:
         values = id, str(folder), str(self.inputs.base), sys.executable
-        return dict(zip(fills.BUILT_IN, values, strict=True)) | self.rules.names.given(
-            case, fidelity
-        )
+        names = self.rules.names.given(case, fidelity)
+        return dict(zip(fills.BUILT_IN, values, strict=True)) | names
 
     def _check_placeholders(self) -> list[fills.Placeholder]:
         """Returns those that carry the design to the solver."""

@@ -34,7 +34,9 @@ def words_in(text: str, python: bool = False) -> set[str]:
             pieces = [x.value for x in constants if isinstance(x.value, str)]
     words = {word for piece in pieces for word in [*_SEPARATORS.split(piece), *piece.split("/")]}
     folders = {word for piece in pieces for word in re.findall(r"[\w.-]+/", piece)}
-    unwritten = {word for word in words if not ("." in word and word in written)}
+    # What follows a > is surely a file if it has an ending or a folder, and is no comparison.
+    files = {_SEPARATORS.split(x.strip("\"'"))[-1] for x in targets if "/" in x and not python}
+    unwritten = words - files - {word for word in written if "." in word}
     return unwritten | {folder for folder in folders if folder[:-1] not in written}
 
 

@@ -29,7 +29,7 @@ def test_a_stopped_design_is_infeasible_free_and_keeps_its_outputs(go):
     assert go.solved() == [2, 3]
     first = go.result.evaluations.iloc[0]
     assert (first.mass, first.feasible) == (30, False)
-    assert first.reason.startswith("stopped after step mesh: misses mass <= 10")
+    assert first.reason.startswith("after step mesh: misses mass <= 10")
 
 
 def test_stop_early_can_be_turned_off(go):

@@ -104,6 +104,13 @@ def test_the_fingerprint_knows_which_inputs_reach_the_solver(command, tmp_path):
     assert "file ss.lib" in fingerprint(command("solve {{d}}", PROBLEM), PROBLEM).found
 
 
+def test_a_file_that_a_command_writes_beside_the_study_is_no_input(command, problem, tmp_path):
+    for name in ("calls", "limit"):
+        (tmp_path / name).touch()
+    solver = command("echo >> ../../calls; awk '$1 > limit' ../../limit")
+    assert list(fingerprint(solver, problem).found) == ["file limit"]
+
+
 def test_runs_of_one_design_may_not_share_a_file(command):
     with pytest.raises(saea.InputError, match=r"put \{\{run_id\}\} and \{\{case\}\} and"):
         command("solve", PROBLEM, results="../r-{{run_id}}-{{case}}").check_parallel()
