@@ -102,6 +102,7 @@ class StepSequence:
             now = now._replace(so_far=so_far)
             with suppress(OSError):  # the run can do without
                 write_whole(ticket, "checkpoint", as_text(now))
+            _await_a_tick()
         _write_steps([*now.steps[:-1], now.steps[-1] | {"stopped": True}])
         return now.receipt | {"stopped": reason}
 
@@ -126,10 +127,14 @@ class StepSequence:
 
 
 def _write_steps(steps: list[dict[str, Any]]) -> None:
-    """Also waits for the disk's clock to tick, so that what the next step writes looks new."""
-    file, deadline = Path(STEPS_FILE), time.monotonic() + _COARSEST_TICK
     with suppress(OSError):  # a full disk must not cost the result
-        file.write_text(json.dumps(steps, indent=1))
+        Path(STEPS_FILE).write_text(json.dumps(steps, indent=1))
+
+
+def _await_a_tick() -> None:
+    """Wait for the disk's clock, so that what the next step writes looks new."""
+    file, deadline = Path(STEPS_FILE), time.monotonic() + _COARSEST_TICK
+    with suppress(OSError):
         written = file.stat().st_mtime_ns
         while file.stat().st_mtime_ns == written and time.monotonic() < deadline:
             time.sleep(0.002)

@@ -19,7 +19,7 @@ _NEVER = re.compile(r"^\.git$|^__pycache__$|\.(runs|log|html|db|db[-.]\w+)$")
 _COMMENT = re.compile(r"(?:^|\s)#.*")
 _SEPARATORS = re.compile(r"""[\s/\\'"`=:,;<>|&(){}\[\]]+""")
 # A name that the text writes to: after > or tee in a shell, or before a mode in Python.
-_REDIRECTED = re.compile(r"""(?:>|\btee\s+(?:-a\s+)?)\s*(?:"[^"\n]*"|\$\([^)]*\)|[^\s;|&])+""")
+_REDIRECTED = re.compile(r"""(?:>+|\btee\s+(?:-a\s+)?)\s*(?:"[^"\n]*"|\$\([^)]*\)|[^\s;|&])+""")
 _OPENED = re.compile(r"""['"][^'"\n]+['"]\)?(?:,\s*(?:mode=)?|\.open\()['"][wax]b?['"]""")
 
 
