@@ -25,6 +25,7 @@ from saea.history.contents import Contents, Retirement, Setup, runs_folder
 from saea.history.copies import queue_copies, unfinished_runs
 from saea.history.history import History
 from saea.history.merging import merge
+from saea.history.sources import Sources
 from saea.history.store import Store
 from saea.problem.evaluation import as_counted, evaluate
 from saea.problem.problem import Problem
@@ -96,7 +97,7 @@ class Study:
             if isinstance(fingerprint, Mapping):
                 fingerprint = Fingerprint(dict(fingerprint))
             given = [] if learn_from is None else as_list(learn_from)
-            sources, notes = {}, list[str]()
+            sources, notes = Sources(), list[str]()
             if given:  # first, since a mistake here must leave all as it was
                 ours = problem or history.problem
                 sources, notes = read_sources(given, ours, history.sources, self.path)
@@ -356,9 +357,13 @@ class Study:
     def _tie_to(self, simulator: "Simulator") -> None:
         """Raise StudyChanged unless it is the one that gave the stored results."""
         from saea.simulators.fingerprint import fingerprint
+        from saea.simulators.program import Program
 
+        if isinstance(simulator, Program):
+            self.problem = simulator.as_run(self.problem)
+            self.history.use_problem(self.problem)
         if self.path and not self._is_tied:
-            on_change = "keep" if self._on_change == "keep" else None
+            on_change: OnChange | None = "keep" if self._on_change == "keep" else None
             now = fingerprint(simulator, self.problem)
             self.announce(carry_over(self.history, self.problem, now, None, on_change))
 

@@ -279,7 +279,8 @@ def status(study: StudyArg, as_json: AsJson = False) -> None:
     found = read_status(stored(study))
     typer.echo(json.dumps(asdict(found), indent=2) if as_json else found)
     if found.state == "killed" and is_study_file(study) and not as_json:
-        typer.echo(f"Nothing that had finished is lost. Go on with: {command('run', study)}")
+        again = "the same `saea verify`" if found.to_verify else command("run", study)
+        typer.echo(f"Nothing that had finished is lost. Go on with: {again}")
 
 
 def stop(

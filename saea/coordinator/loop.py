@@ -103,8 +103,8 @@ class Coordinator:
             many = None
         self._vectorised = VectorisedCalls(many, history, self._proposer, self._outage)
         self._display = display(options.progress, self._progress_line)
-        self._before = history.progress
-        history.progress = replace(history.progress, stopped="", error="")
+        if not self._copies:  # these do not change how the study itself ended
+            history.progress = replace(history.progress, stopped="", error="")
         with self._signals, forgiving_output():
             orderly = False
             try:
@@ -314,16 +314,12 @@ class Coordinator:
             self._enter([(job, outcome) for job, outcome in finished if job.name in self._running])
             self._running.clear()
             self._watch_dependencies(ending=True)
-            history.progress = replace(
-                history.progress,
-                stopped=ending,
-                error=self._policy.broken,
-                running=0,
-                ends=None,
-                spent_budget=history.setup.budget or 0 if is_spent else 0,
-            )
-            if self._copies:  # how the study itself ended stays as it was
-                history.progress = replace(self._before, running=0, ends=None)
+            history.progress = replace(history.progress, running=0, ends=None)
+            if not self._copies:
+                spent = history.setup.budget or 0 if is_spent else 0
+                history.progress = replace(
+                    history.progress, stopped=ending, error=self._policy.broken, spent_budget=spent
+                )
             if history.writer or self._display:
                 history.summarise(now=True)
             history.commit()

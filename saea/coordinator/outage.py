@@ -99,17 +99,16 @@ class OutageDetector:
 
     def succeeded(self, key: RunKey, started: float, n: int = 1) -> None:
         self._tally_success(key, n)
-        if self._suspects:
-            self._suspects = {key: end for key, end in self._suspects.items() if end > started}
+        if not (self._suspects or self._history.streak.runs):
+            return
+        suspects = list(map(self._history.run, self.suspects))
+        self._suspects = {key: end for key, end in self._suspects.items() if end > started}
         if self._history.streak.runs:
-            self._blame_a_lone_design()
             self._history.streak = Streak()
-
-    def _blame_a_lone_design(self) -> None:
-        """Machine trouble at each try, between runs that work, is the design's: it is too large."""
-        runs = list(map(self._history.run, self._history.streak.runs))
-        for run in runs if _designs(runs) == 1 else ():
-            if run.cause is Cause.MACHINE:
+        # Machine trouble at each try of one design, and of no other, is that design's fault.
+        troubled = [run for run in suspects if run.cause is Cause.MACHINE]
+        for run in troubled if _designs(troubled) == 1 else ():
+            if run.key not in self._suspects:
                 self._history.put(run._replace(cause=Cause.ERROR))
 
     def failed_at(self, key: RunKey, started: float, ended: float) -> None:

@@ -85,8 +85,10 @@ class Reassignment:
         options = {a or b: {a: b} for a in old for b in new}
         if stated is not None and not (isinstance(stated, str) and stated in options):
             raise InputError(f"the previous case is one of {listing(options)}, got {stated!r}")
-        if stated is not None or pairs:
-            return options.get(stated, pairs)
+        if stated is not None:
+            return options[stated]
+        if pairs:
+            return pairs
         self.open_case = [a or b for a in old for b in new if self._same(old[a], new[b], True)]
         return options[self.open_case[0]] if len(self.open_case) == 1 else {}
 
@@ -160,7 +162,8 @@ class Reassignment:
             self._write_off(run)
         moved = {key: new for key, new in keys.items() if new and new != key}
         history.relabel(moved)
-        news = [f"The runs {was} are now those {now}." for was, now in self._renamings()]
+        renamed = [f"those {was} are now {now}" for was, now in self._renamings()]
+        news = [f"Of the stored runs, {listing(renamed, 4)}."] if renamed else []
         if paid := sum(run.finished for run in removed):
             news.append(
                 f"{paid:,} of the runs were in a case or fidelity that is gone. They stay on the "

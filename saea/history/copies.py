@@ -9,8 +9,9 @@ from saea.history.history import History
 from saea.problem.frame import RunFrame
 from saea.record import Design, Run, RunKey, Status
 
-MOST_RUNS = 100_000  # of one verification; a study holds all its runs in memory
+MOST_RUNS = 10_000  # of one verification: 50 copies in each of the most cases
 ORIGIN = "as built"
+_ROUNDING = 0.3  # of a deviation; a deck that rounds by so much widens the scatter by 4 %
 
 
 def queue_copies(history: History, id: int, n: int) -> None:
@@ -51,6 +52,15 @@ def _check(history: History, id: int, n: int) -> None:
     if evaluation.status is not Status.OK:
         why = evaluation.reason or "it is still pending"
         raise InputError(f"design {id} has no full result ({why}), so it cannot be verified")
+    for name, rounding in problem.space.roundings.items():
+        if name in problem.toleranced and (value := trial.design[name]) is not None:
+            deviation = problem.variables[name].deviation(np.array(float(value)))
+            built = value + deviation * np.linspace(-2, 2, 101)
+            if np.std(rounding.read_back(built) - built) > _ROUNDING * deviation:
+                raise InputError(
+                    f"the simulator gets {name} with too few digits to show its tolerance. Give "
+                    "its placeholder a finer format, and keep the stored results"
+                )
     if (runs := n * len(problem.needed_cases)) > MOST_RUNS:
         raise InputError(f"{n:,} copies take {runs:,} runs, and the limit is {MOST_RUNS:,}")
 

@@ -241,6 +241,7 @@ class History(Contents):
         id = self.last_id + 1
         self.trials[id], self.runs[id] = Trial(id, design, origin, copy_of), []
         self._index(self.trials[id])
+        self._touch(id)
         return self.put(Run(id, *run[1:]))
 
     def add_results(
@@ -272,7 +273,8 @@ class History(Contents):
             self._count(runs[place], -1)
         runs[place : place + 1] = [run]
         self._count(run, 1)
-        self._touch(run.trial)
+        self._changed_runs[run.key] = None
+        self._unevaluated[run.trial], self._summarised = None, False
         return run
 
     def judged(self, run: Run) -> Run:
@@ -408,6 +410,7 @@ class History(Contents):
         """Move runs to another case or fidelity of their trial. Each gets a number by that."""
         for id in self.trials if keys else ():
             runs, self.runs[id] = self.runs[id], []
+            self._touch(id)
             for run in runs:
                 self._count(run, -1)
             for run in runs:
@@ -476,7 +479,7 @@ class History(Contents):
     @property
     def changed(self) -> bool:
         """Whether there is anything to commit."""
-        return bool(self._changed) or self._without_trials() != self._saved
+        return bool(self._changed or self._changed_runs) or self._without_trials() != self._saved
 
     def commit(self) -> None:
         """Store all changes, or none. After an error they are still there to be stored."""
@@ -489,6 +492,8 @@ class History(Contents):
                 store.write_all(self)
             else:
                 store.write(self, self._changed, self._saved)
+                keys = [key for key in self._changed_runs if key.trial not in self._changed]
+                store.write_runs(map(self.run, keys))
         self._mark_saved()
 
     def move_to(self, path: Path) -> None:
@@ -508,7 +513,8 @@ class History(Contents):
         return Contents(*parts, {}, {}, [*self.retired], [*self.refits], self.sources)
 
     def _mark_saved(self) -> None:
-        self._changed: set[int] = set()
+        self._changed: set[int] = set()  # the trials to be written with all their runs
+        self._changed_runs: dict[RunKey, None] = {}  # in order
         self._saved = self._without_trials()
 
 

@@ -277,6 +277,15 @@ class Store:
         new = contents.refits[len(same) :]
         self._insert("refits", [(x.evaluations, x.response, x.error, x.passed) for x in new])
 
+    def write_runs(self, runs: Iterable[Run]) -> None:
+        """Write single runs of stored trials. Each keeps its place among its trial's."""
+        marks = ", ".join("?" * len(Run._fields))
+        place = 'SELECT rowid FROM runs WHERE (trial, "case", fidelity) = (?, ?, ?)'
+        self._db.executemany(
+            f"REPLACE INTO runs (rowid, {_RUN}) VALUES (({place}), {marks})",
+            [[*run.key, *map(self._cell, self._cells(run))] for run in runs],
+        )
+
     def _write_sources(self, sources: dict[str, list[Evaluation]]) -> None:
         self._db.execute("DELETE FROM sources")
         for label, evaluations in sources.items():

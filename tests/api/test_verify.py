@@ -96,3 +96,14 @@ def test_what_cannot_be_verified_is_refused():
             study.verify(1)
     with saea.Study(problem(variables=X), PATH) as study, pytest.raises(saea.InputError):
         study.verify(1)
+
+
+@pytest.mark.parametrize("digits", [0, 2])
+def test_a_deck_must_show_the_scatter(digits):
+    line = ["sh", "-c", f"echo cost = 1; echo loss = 1; echo heat = {{{{x:.{digits}f}}}}"]
+    with saea.Study(problem(), PATH, on_change="keep") as study:
+        if digits:
+            assert study.verify(1, saea.Command(line, problem()), 1).passed == 1
+        else:
+            with pytest.raises(saea.InputError, match="x with too few digits"):
+                study.verify(1, saea.Command(line, problem()), 1)

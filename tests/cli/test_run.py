@@ -85,9 +85,9 @@ def cli(tmp_path, monkeypatch, capsys):
 def start(cli):
     """Starts `saea run` in a process group of its own, as a shell would."""
 
-    def spawn(**streams):
+    def spawn(line="run s.toml", **streams):
         streams = streams or {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-        command = [sys.executable, "-m", "saea", "run", "s.toml"]
+        command = [sys.executable, "-m", "saea", *line.split()]
         started.append(subprocess.Popen(command, text=True, start_new_session=True, **streams))
         return started[-1]
 
@@ -261,3 +261,49 @@ def test_the_report_goes_beside_a_users_page_and_stays_there(cli):
     assert cli("report s.toml") == "Wrote s.saea.html\n"
     assert Path("s.html").read_text() == "<h1>Notes on saea</h1>"
     assert len(list(Path().glob("*.html"))) == 2
+
+
+def edit(old, new, file="s.toml"):
+    Path(file).write_text(Path(file).read_text().replace(old, new))
+
+
+def test_cases_are_added_and_one_run_of_a_design_is_corrected(cli):
+    write(budget=2)
+    cli("run s.toml")
+    edit("[objectives]", "[cases]\ncold = { temp = 0 }\nhot = { temp = 90 }\n[objectives]")
+    assert "--previous-case cold" in cli("run s.toml", 1)
+    assert "are now of case hot" in cli("run s.toml --previous-case hot")
+    assert "retry s.toml 2 --case hot" in cli("exclude s.toml 2 --case hot")
+    assert "no case 'warm'" in cli("retry s.toml 2 --case warm", 1)
+    assert "run 2 (hot) ok" in cli("retry s.toml 2 --case hot") and len(calls()) == 3
+
+
+def test_a_study_file_says_what_to_learn_from(cli):
+    write(budget=2)
+    edit("seed = 1", 'seed = 1\nlearn_from = ["old.csv"]')
+    assert "no study or table at" in cli("run s.toml", 1) and not calls()
+    Path("old.csv").write_text("x,cost\n0.5,1\n")
+    cli("run s.toml")
+    assert list(saea.load("s.db").sources) == ["old.csv"]
+    edit('learn_from = ["old.csv"]', "")
+    edit("loss = ", "loss = 1", "solver.sh")
+    cli("run s.toml --set-aside")
+    assert list(saea.load("s.db").sources) == ["s.aside-1.db"]
+
+
+def test_verify_measures_a_yield_and_goes_on_after_a_kill(cli, start):
+    write(budget=1, constraints='"cost <= 0.52"', hold=[4])
+    edit("x = { low = 0, high = 1 }", "x = { low = 0.5, high = 0.5, tolerance = 0.3 }")
+    cli("run s.toml")
+    process = start("verify s.toml 1 -n 8")
+    until(lambda: len(calls()) == 4)
+    process.kill()
+    process.wait()
+    assert "6 left to verify" in cli("status s.toml")
+    Path("hold").write_text("")
+    printed = cli("verify s.toml 1 -n 8 --workers 2")
+    missed = sum(float(x) > 0.52 for _, x in calls())
+    assert f"({8 - missed} of 8 copies" in printed and f"{missed} missed cost <= 0.52" in printed
+    found = json.loads(cli("verify s.db 1 -n 8 --json"))
+    assert (found["missed"], found["left"], len(calls())) == ({"cost <= 0.52": missed}, 0, 9)
+    assert read_status(Path("s.db")).stopped == "The budget is spent."

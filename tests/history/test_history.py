@@ -48,7 +48,9 @@ def test_run_folders_move_with_the_study(tmp_path):
 RUNS = st.builds(
     Run,
     trial=st.integers(1, 3),
-    status=st.sampled_from([Status.QUEUED, Status.PENDING, Status.OK, Status.FAILED]),
+    status=st.sampled_from(
+        [Status.QUEUED, Status.PENDING, Status.OK, Status.FAILED, Status.STOPPED]
+    ),
     outputs=st.dictionaries(st.text(max_size=2), st.floats(allow_nan=False), max_size=2),
     seconds=st.floats(0, 1e6),
     reason=st.sampled_from(["", "007", "\0'"]),
@@ -62,13 +64,14 @@ RUNS = st.builds(
     number=st.integers(0, 99),
     units=st.sampled_from([{}, {"a": "\u00b5m", "b": ""}]),
 )
-STEPS = st.tuples(st.sampled_from(["put", "put", "requeue", "drop", "commit"]), RUNS)
+STEPS = st.tuples(st.sampled_from(["put", "put", "requeue", "remove", "drop", "commit"]), RUNS)
 
 
 @given(st.lists(STEPS, max_size=15))
 def test_the_totals_and_the_file_follow_any_changes(tmp_path_factory, steps):
     path = tmp_path_factory.mktemp("history") / "a.db"
-    with opened(path) as history:
+    meshes = {"coarse": {"set": {"mesh": 8}}, "fine": {"set": {"mesh": 2}}}
+    with opened(path, cases={"slow": {}, "1": {}}, fidelities=meshes) as history:
         for step, run in steps:
             if run.trial not in history.trials:
                 history.add(DESIGN, "initial", run)
@@ -76,6 +79,8 @@ def test_the_totals_and_the_file_follow_any_changes(tmp_path_factory, steps):
                 history.put(run)
             elif step == "requeue":
                 history.requeue(history.runs[run.trial][-1].key, Retirement.REFUNDED)
+            elif step == "remove":
+                history.remove([history.runs[run.trial][0].key], Retirement.REFUNDED)
             elif step == "drop":
                 history.drop([run.trial], Retirement.WITHDRAWN, "out of bounds")
             else:
