@@ -25,11 +25,11 @@ from saea.history.contents import Contents, Retirement, Setup, runs_folder
 from saea.history.copies import queue_copies, unfinished_runs
 from saea.history.history import History
 from saea.history.merging import merge
+from saea.history.shown import as_given, replaced
 from saea.history.sources import Sources
 from saea.history.store import Store
-from saea.problem.evaluation import as_counted, evaluate
 from saea.problem.problem import Problem
-from saea.record import Cause, Evaluation, Fingerprint, Reader, Run, RunKey, Status, Trial
+from saea.record import Cause, Evaluation, Fingerprint, Reader, RunKey, Trial
 from saea.search.settings import Settings
 from saea.simulators.plain import plain
 from saea.text import listing
@@ -133,11 +133,7 @@ class Study:
     @property
     def records(self) -> list[Evaluation]:
         """`evaluations` and any copies, with excluded results and penalties as they came in."""
-        history = self.history
-        return [
-            evaluate(self.problem, one, [*map(_as_given, history.made(one.id))])
-            for one in history.trials.values()
-        ]
+        return as_given(self.history)
 
     @property
     def pending(self) -> list[Trial]:
@@ -224,7 +220,7 @@ class Study:
         """
         from saea.tables import importing
 
-        retired = _replaced(self.history)
+        retired = replaced(self.history)
         changes = importing.add(source, self.problem, self.records, sheet, decimal, retired)
         return self._take_in(changes)
 
@@ -239,7 +235,7 @@ class Study:
 
         target = Path(path).expanduser()
         exporting.check_replaceable(
-            target, self.problem, self.records, _replaced(self.history), force=force
+            target, self.problem, self.records, replaced(self.history), force=force
         )
         keys = set(self.history.out if pending else self._hand_out(n))
         runs = [run for one in self.records for run in one.runs or [one]]
@@ -259,7 +255,7 @@ class Study:
         from saea.tables import lab
 
         options = {"as_run": as_run, "correct": correct, "sheet": sheet, "decimal": decimal}
-        changes = lab.tell(source, self.problem, self.records, _replaced(self.history), **options)
+        changes = lab.tell(source, self.problem, self.records, replaced(self.history), **options)
         return self._take_in(changes)
 
     def _take_in(self, changes: "Changes") -> "Summary":
@@ -470,27 +466,6 @@ def _study_path(path: Any) -> Path:
     return file
 
 
-def _replaced(history: History) -> list[Evaluation]:
-    """The results that a table may still show, though they were retried or corrected since."""
-    problem, shown = history.problem, list[Evaluation]()
-    for trial, run, why, _ in history.retired:
-        if why is Retirement.SET_ASIDE:
-            shown.clear()  # whoever imports those again means to
-        elif run.finished and why is not Retirement.CHECK:
-            counted = [] if run.excluded is None else [as_counted(run, False)]
-            forms = [run, *counted, _as_given(run)]
-            if not history.has_several_runs or trial.design.keys() == problem.variables.keys():
-                shown += [evaluate(problem, trial, [form]) for form in forms]
-    runs = [run for one in history.evaluations for run in one.runs or [one]]
-    return shown + [run for run in runs if run.cause is Cause.PENALTY]
-
-
-def _as_given(run: Run) -> Run:
-    if run.cause is Cause.PENALTY:
-        return run._replace(status=Status.OK, cause=None, reason="")
-    return run
-
-
 def _result(history: History) -> Result:
     setup = history.setup
     return Result(
@@ -503,7 +478,7 @@ def _result(history: History) -> Result:
         setup.method,
         history.progress.stopped,
         history.path.stem if history.path else "",
-        retired=_replaced(history),
+        retired=replaced(history),
         verified=history.verified,
         sources=history.usable_sources,
         spent=history.done,

@@ -9,10 +9,10 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from saea.curves import MOST_VALUES, Curve, size_left_out, within_limit
 from saea.history import format1
 from saea.history.contents import Contents, Retired, Retirement, SearchState, Setup
 from saea.history.costs import Costs, exact
+from saea.history.intake import Intake, needed_outputs
 from saea.history.lock import Writer
 from saea.history.sources import Sources, usable
 from saea.history.store import FORMAT, damage_explained, reading
@@ -20,7 +20,6 @@ from saea.problem.assessment import assess
 from saea.problem.evaluation import as_counted, evaluate, judge, judge_again
 from saea.problem.penalties import Penalties
 from saea.problem.problem import Problem
-from saea.problem.units import convert
 from saea.record import (
     Cause,
     Design,
@@ -66,7 +65,7 @@ class History(Contents):
         runs = chain(self.all_runs(), (one.run for one in self.retired))
         self.last_number = max((run.number for run in runs), default=0)
         self._usable: Sources | None = None
-        self._last_curves: dict[str, Curve] = {}
+        self._intake = Intake()
         self._unevaluated = dict.fromkeys(self.trials)  # in order
         self._summary_due, self._summarised = 0.0, False
         self._mark_saved()
@@ -279,59 +278,8 @@ class History(Contents):
 
     def judged(self, run: Run) -> Run:
         """A run that has just ended, in the study's units and with its status."""
-        if not {Curve, str}.isdisjoint(map(type, run.outputs.values())):
-            run = self._sharing_grids(self._within_limit(run))
-        if run.units:
-            needed = self.needed_in(run.case)
-            outputs, units, failure = convert(run.outputs, run.units, self._units(run), needed)
-            run = run._replace(outputs=outputs, units=units)
-            if failure and not run.cause:
-                run = run._replace(**failure._asdict())
+        run = self._intake.prepared(self.problem, run, self.all_runs)
         return judge(self.problem, self.trials[run.trial].design, run)
-
-    def _units(self, run: Run) -> dict[str, str]:
-        """The unit that each of a run's outputs first had. Cases share it, to be compared."""
-        first: dict[str, str] = {}
-        for one in self.all_runs():
-            if one.status is Status.OK and one.excluded is None:
-                first = one.units | first
-                if first.keys() >= run.units.keys():
-                    break
-        return first
-
-    def _within_limit(self, run: Run) -> Run:
-        """A needed curve that is too long fails its run, or the set-up if no run has worked."""
-        needed = self.needed_in(run.case)
-        run = run._replace(outputs=within_limit(run.outputs, needed))
-        for name in needed:
-            if (size := size_left_out(run.outputs.get(name))) and not run.cause:
-                worked = any(name in one.outputs for one in self.own(Status.OK))
-                return run._replace(
-                    cause=Cause.INVALID if worked else Cause.SETUP,
-                    reason=f"output {name!r} has {size:,} values, and the curves of a run may have "
-                    f"{MOST_VALUES:,} in all. Have the simulator give fewer",
-                )
-        return run
-
-    def _sharing_grids(self, run: Run) -> Run:
-        """A curve that is the same as in the run before takes no further memory."""
-        curves = {name: x for name, x in run.outputs.items() if type(x) is Curve}
-        for name, curve in curves.items():
-            if self._last_curves.get(name) == curve:
-                curves[name] = self._last_curves[name]
-        self._last_curves = curves
-        return run._replace(outputs=run.outputs | curves)
-
-    @property
-    def needed(self) -> list[str]:
-        """The outputs that the problem reads, also objectives such as L/D that may come whole."""
-        aliases = [goal.alias for goal in self.problem.goals if goal.alias and goal.simulated]
-        return list(dict.fromkeys([*self.problem.outputs, *aliases]))
-
-    def needed_in(self, case: str) -> list[str]:
-        """Those of them that a run of this case must give."""
-        others = set(self.problem.outputs) - set(self.problem.outputs_in(case))
-        return [name for name in self.needed if name not in others]
 
     def finish(self, run: Run) -> Run:
         """Enter a run that has ended. It, or an earlier one, may turn out to be a penalty."""
@@ -350,7 +298,9 @@ class History(Contents):
         self.seek_penalties()
 
     def seek_penalties(self) -> None:
-        self.penalties = Penalties(self.needed, self.setup.penalties, self.problem.curves)
+        self.penalties = Penalties(
+            needed_outputs(self.problem), self.setup.penalties, self.problem.curves
+        )
         runs = [run for run in self.all_runs() if run.ended_well and run.excluded is None]
         suspects = self.penalties.see({run.key: run.outputs for run in runs})
         self._apply_penalties([*suspects, *(run.key for run in runs if run.cause)])

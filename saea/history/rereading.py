@@ -12,6 +12,7 @@ from typing import Any
 from saea.history.contents import Retirement
 from saea.history.costs import exact
 from saea.history.history import History
+from saea.history.intake import needed_outputs
 from saea.record import Cause, Failure, Reader, Reading, Run, RunKey, Status
 from saea.text import count, listing
 
@@ -53,7 +54,7 @@ class Rereading:
 
     def _read_all(self, vouched: bool) -> None:
         history = self.history
-        needed = set(history.needed)
+        needed = set(needed_outputs(history.problem))
         spoilt: list[tuple[Run, Run]] = []  # good runs that now lack what they had
         confirmed = False  # whether the new rules have worked on any run
         for run in history.all_runs():
@@ -139,8 +140,8 @@ class Rereading:
 
     def apply(self) -> list[str]:
         """Enter all that was read in the history. Returns what to tell the user."""
-        history = self.history
-        changed = [(old, new) for old, new in self._read if old != new]
+        history, kept = self.history, self.history.trials  # copies go with a trial set aside
+        changed = [(old, new) for old, new in self._read if old != new and old.trial in kept]
         for _, new in changed:  # the first run sets each unit afresh
             history.put(new._replace(units={}))
         pairs = [(old, self._enter(old, new)) for old, new in changed]
