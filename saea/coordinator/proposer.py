@@ -4,7 +4,6 @@ import math
 import time
 from base64 import b64decode, b64encode
 from dataclasses import fields, replace
-from inspect import signature
 from typing import TYPE_CHECKING
 
 from saea.coordinator.progress import notify
@@ -46,8 +45,6 @@ class Proposer:
         self.prune()
         chosen = setup.method, stored_settings(history), setup.seed, setup.budget
         saved = b64decode(search.state) or None, search.counts
-        if not history.usable_sources or "sources" not in signature(Optimiser).parameters:
-            return Optimiser(history.problem, *chosen, *saved)
         return Optimiser(history.problem, *chosen, *saved, history.usable_sources)
 
     def prune(self) -> None:
@@ -76,8 +73,7 @@ class Proposer:
         if room < math.inf:
             most = int(exact(room / min([1, *costs.values()])))
             n = min(max(n, optimiser.batch), most)
-        limits = (room, costs) if "room" in signature(optimiser.propose).parameters else ()
-        self.plan = [*optimiser.propose(history.evaluations, n, *limits)] if n > 0 else []
+        self.plan = [*optimiser.propose(history.evaluations, n, room, costs)] if n > 0 else []
         self._optimiser, self.seconds = optimiser, time.monotonic() - began
         history.refits += optimiser.take_refits()
         history.search = SearchState(counts=optimiser.counts)

@@ -14,6 +14,7 @@ from pymoo.problems import get_problem
 
 import saea
 from saea.history.history import History
+from tests import rig
 from tests.rig import GOALS, PROBLEM, answer, counted, crash, designs, run, statuses
 
 CALLS = []
@@ -296,3 +297,25 @@ def test_the_simulator_keeps_its_threads_and_environment():
         look(0, {})
         run(counted(look)[0], 5, method="saea")
     assert seen == seen[:1] * 6
+
+
+@pytest.mark.parametrize("method", ["saea", "nsga2"])
+def test_cases_and_fidelities_resume_with_the_same_runs(method, tmp_path):
+    def interrupt(call, design):
+        if call in (5, 20):
+            raise KeyboardInterrupt
+        return rig.loaded(design)
+
+    problem = saea.Problem(rig.X, rig.GOALS, cases=rig.LOADS, fidelities=rig.MESHES)
+    simulate, options = rig.counted(interrupt)[0], {"method": method, "path": tmp_path / "a.db"}
+    for _ in range(2):
+        with pytest.raises(KeyboardInterrupt):
+            rig.run(simulate, 25, problem, **options)
+    results = (
+        rig.run(simulate, 25, problem, **options),
+        rig.run(rig.loaded, 25, problem, method=method),
+    )
+    resumed, unbroken = (
+        [(x.design, x.case, x.fidelity) for x in rig.runs_of(one)] for one in results
+    )
+    assert resumed == unbroken and len(results[0].front) and 22 < results[0].spent <= 25

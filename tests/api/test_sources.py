@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 import saea
+from saea.search.optimiser import Optimiser
 from tests.rig import (
     GOALS,
     LOADED,
@@ -29,10 +30,16 @@ def earlier(tmp_path, monkeypatch):
     return run(answer, 8, OTHER, path="old.db")
 
 
-def test_a_source_is_matched_by_name_and_never_reaches_the_front(earlier):
+def test_a_source_is_matched_by_name_and_reaches_the_method_but_not_the_front(earlier, monkeypatch):
+    def start(self, *arguments):
+        given.append(arguments[-1])
+        original(self, *arguments)
+
+    given, original = [], Optimiser.__init__
+    monkeypatch.setattr(Optimiser, "__init__", start)
     result = run(answer, 3, learn_from=earlier)
     [source] = result.sources.values()
-    assert len(result.records) == 3
+    assert given == [result.sources] and len(result.records) == 3
     for ours, theirs in zip(source, earlier.records, strict=True):
         assert ours.design == {name: theirs.design[name] for name in X}
         assert ours.outputs == theirs.outputs | {"twice": 2 * theirs.outputs["heat"]}
