@@ -145,7 +145,7 @@ def _models(study: Analysis) -> Section:
     but = ", but for the predicted yields" if study.yields else ""
     note = (
         f"Only this section shows predictions; all above is measured{but}. "
-        f"Each point is a {study.unit} as predicted by a model that was not fitted to it, so a "
+        "Each point is a run as predicted by a model that was not fitted to it, so a "
         "good model lies on the diagonal. The bars show which variables drive the output."
     )
     return Section(title, [*panels, _gates(study)], note) if panels else Section(title)

@@ -78,7 +78,7 @@ function optionField(column) {
 }
 
 for (const column of runs.columns) {
-  if (!column.values.some(Number.isFinite)) continue;
+  if (column.role !== "objective" && !column.values.some(Number.isFinite)) continue;
   const fields = column.options ? optionField(column) : numberFields(column);
   const line = make("div", {}, make("span", {}, ...breakable(column.name)), ...fields);
   $(column.role === "objective" ? "#limits > .fields" : "#limits details .fields").append(line);

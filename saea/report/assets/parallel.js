@@ -5,7 +5,9 @@ const box = $("#parallel");
 const canvas = $("#parallel canvas");
 const yieldLast = (a, b) => (a.role === "yield") - (b.role === "yield"); // only feasible designs have one
 const axes = runs.columns.filter((column) => column.axis).sort(yieldLast).slice(0, MOST_AXES).map(addAxis);
-const axisRoom = clamp(7 * Math.max(...axes.map(({ column }) => column.name.length)), 54, 92); // pixels, at least
+// Pixels for each axis, at least: enough for the longest word, and for a name in three lines.
+const widthOf = (name) => Math.max(name.length / 3, ...name.split(/[\s_./]/).map((word) => word.length));
+const axisRoom = clamp(7.5 * Math.max(...axes.map(({ column }) => widthOf(column.name))), 54, 92);
 
 function addAxis(column) {
   const title = make("b", { title: column.name }, ...breakable(column.name), column.log ? make("small", {}, "log") : "");
