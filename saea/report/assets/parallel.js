@@ -52,7 +52,9 @@ function placeAxis(axis, x) {
   };
   const beyond = (x) => (x === high && x < most ? "\u2265" : x === low && x > least ? "\u2264" : "");
   const isRoundOff = (x) => !column.log && Math.abs(x) < 1e-14 * reach;
-  const label = (x) => beyond(x) + format(isRoundOff(x) ? 0 : from(x), column, -1);
+  const isLong = format(Math.max(-from(low), from(high)), column).length > column.digits + 5;
+  const notation = { digits: column.digits - 1, scientific: column.scientific || isLong };
+  const label = (x) => beyond(x) + format(isRoundOff(x) ? 0 : from(x), notation);
   const marks = column.options
     ? column.options.map((option, i) => at("span", i, ...breakable(option)))
     : [...new Set(values.length ? [low, high] : [])].map((x) => at("span", from(x), label(x)));

@@ -73,7 +73,7 @@ tableColumns.forEach((column, i) => {
     select(state.picked);
   };
   const head = make("th", { className: numeric[i] ? "number" : "", onclick });
-  head.append(make("button", {}, ...breakable(column.name)));
+  head.append(make("button", {}, ...(column.name.length > 12 ? breakable(column.name) : [column.name])));
   head.style.minWidth = `${Math.min(column.name.length / 2, 24)}ch`; // so that it takes two or three lines
   $("#runs thead tr").append(head);
 });
