@@ -11,7 +11,7 @@ const axisRoom = clamp(7.5 * Math.max(...axes.map(({ column }) => widthOf(column
 
 function addAxis(column) {
   const title = make("b", { title: column.name }, ...breakable(column.name), column.log ? make("small", {}, "log") : "");
-  const element = make("div", { className: `axis ${column.role}` }, title);
+  const element = make("div", { className: `axis ${column.role} ${column.options ? "" : "numeric"}` }, title);
   const axis = { column, element, title };
   box.append(element);
   element.onpointerdown = (down) => {
