@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from saea.api.result import Result as Result
     from saea.api.study import Study as Study
     from saea.api.study import load as load
+    from saea.backends.slurm.request import Slurm as Slurm
     from saea.errors import InputError as InputError
     from saea.errors import SaeaError as SaeaError
     from saea.errors import SetupError as SetupError
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "errors": ("InputError", "SaeaError", "SetupError"),
     "api.command": ("Command",),
+    "backends.slurm.request": ("Slurm",),
     "api.problem": ("Problem",),
     "problem.cases": ("Fidelity",),
     "problem.objective": ("Objective",),

@@ -1,6 +1,6 @@
 """What every backend does: submit, poll, cancel, and find again what an earlier one started."""
 
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, runtime_checkable
 
 from saea.backends.tickets import Ticket
 from saea.record import Cause, Design
@@ -11,6 +11,7 @@ from saea.simulators.stopping import StopRule
 
 Simulator = Function | Program
 CANCELLED = Outcome(Cause.MACHINE, "the run was cancelled")
+WITHDRAWN = Outcome(Cause.MACHINE, "the run was taken out of the queue")  # no attempt was made
 
 
 class Job(NamedTuple):
@@ -45,6 +46,18 @@ class Backend(Protocol):
 
     def close(self, leave: bool = False) -> Finished:
         """End running jobs, or leave them to be collected. Returns what had finished."""
+
+
+@runtime_checkable
+class Queueing(Protocol):
+    """A backend whose jobs wait their turn before they run."""
+
+    @property
+    def waiting(self) -> int:
+        """How many of the jobs that are out have not started."""
+
+    def withdraw(self) -> None:
+        """Take back those jobs. Each ends as `WITHDRAWN`, unless it starts first."""
 
 
 def collect(simulator: Simulator, job: Job, ticket: Ticket) -> Outcome | None:

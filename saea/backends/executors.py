@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import socket
 from concurrent.futures import BrokenExecutor, CancelledError, Future
 from contextlib import closing, suppress
 from pathlib import Path
@@ -101,7 +102,7 @@ class _Task:
             return outcome
         pruned = self._simulator.prunes(outcome) or not outcome.folder
         shutil.rmtree(ticket.runs if pruned else ticket.runs / PENDING, ignore_errors=True)
-        return outcome._replace(folder="" if pruned else f"{os.uname().nodename}:{outcome.folder}")
+        return outcome._replace(folder="" if pruned else f"{socket.gethostname()}:{outcome.folder}")
 
 
 def explain(executor: Any, error: BaseException) -> Outcome:

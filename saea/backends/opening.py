@@ -6,7 +6,6 @@ from typing import Any
 
 from saea.backends.backend import Backend, Job, Simulator
 from saea.backends.in_process import InProcess
-from saea.errors import SaeaError
 from saea.record import Design
 from saea.simulators.function import Function
 from saea.simulators.outcome import Outcome
@@ -24,8 +23,6 @@ def open_backend(
     at_once = workers or getattr(executor, "_max_workers", None)  # unknown for a cluster
     if isinstance(simulator, Program) and not alone and at_once != 1:
         simulator.check_parallel()
-    if os.name != "posix":
-        raise SaeaError("Commands, timeouts and parallel runs need Linux or macOS. Use WSL.")
     from saea.backends.executors import OnExecutor
     from saea.backends.pool import Pool
 
@@ -40,11 +37,12 @@ def run_once(
     runs: Path | None = None,
     case: str = "",
     fidelity: str = "",
+    executor: Any = None,
 ) -> Outcome:
     """Make one run outside any study, through all its steps. `design` is all of its inputs."""
     label = "-".join(filter(None, (case, fidelity)))
     job = Job(os.urandom(8).hex(), 0, design, True, label, case, fidelity)
-    backend = open_backend(simulator, runs=runs)
+    backend = open_backend(simulator, 1, executor, runs)
     try:
         backend.submit(job)
         [(_, outcome)] = backend.wait()

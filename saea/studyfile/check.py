@@ -74,6 +74,8 @@ def check_study_file(
     yield from _section("Design", design | inactive)
     if isinstance(simulator, Program):
         simulator.keep = "all"
+    if study.slurm:
+        yield "\nEach run is a Slurm job, and waits its turn in the queue."
     runs: list[Run] = []
     for fidelity, case in product(fidelities or [""], cases):
         runs.append((yield from _run(study, design, case, fidelity, case == cases[0])))
@@ -104,7 +106,8 @@ def _run(
     assert simulator
     key = case, fidelity if fidelity in problem.coarse else ""
     inputs = problem.inputs(design, *key)
-    outcome = run_once(simulator, inputs, runs_folder(study.db_path) / "check", *key)
+    folder = runs_folder(study.db_path) / "check"
+    outcome = run_once(simulator, inputs, folder, *key, executor=study.slurm)
     run = judge(problem, design, outcome.onto(Run(0, case=key[0], fidelity=key[1])))
     title = " at ".join(filter(None, (case, fidelity)))
     if not (in_full or run.cause):

@@ -12,6 +12,7 @@ from typing import Any
 
 import saea.tables.measurements  # noqa: F401  (it registers how a file of data is read)
 from saea.backends.backend import Simulator
+from saea.backends.slurm.request import Slurm
 from saea.checks import suggestion
 from saea.durations import seconds
 from saea.errors import InputError
@@ -66,6 +67,11 @@ class StudyFile:
             self.settings = Settings.of(**table.settings)
         self.previous: dict[str, Any] = {}  # the values that new variables had in earlier runs
         self.problem = self._problem()
+        self.slurm: Slurm | None = None
+        if table.slurm:
+            with self._blaming("slurm", "."):
+                self.slurm = Slurm(**table.slurm.model_dump(exclude_unset=True))
+                self.slurm.check(self.problem.input_samples())
 
     @contextmanager
     def _blaming(self, key: str = "", joint: str = ": ") -> Iterator[None]:

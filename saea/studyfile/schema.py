@@ -140,6 +140,13 @@ class SimulatorTable(_CommandTable):
     keep: Annotated[Literal["all", "failed", "none"], BeforeValidator(_lower)] = "all"
 
 
+class SlurmTable(_Table):
+    time: Any = None
+    options: Any = []
+    setup: Any = []
+    poll: Any = None
+
+
 class StudyTable(_Table):
     budget: Annotated[int, _whole(1)] | None = None
     workers: Annotated[int, _whole(1)] | None = None
@@ -160,6 +167,7 @@ class StudyTable(_Table):
     fidelities: dict[str, FidelityTable] = {}
     data: dict[str, Any] = {}
     simulator: SimulatorTable | None = None
+    slurm: SlurmTable | None = None
     settings: dict[str, Any] = {}
 
 
@@ -171,6 +179,7 @@ _TABLES = (
     "fidelities",
     "data",
     "simulator",
+    "slurm",
     "settings",
 )
 _TOP_KEYS = [key for key in StudyTable.model_fields if key not in _TABLES]
@@ -179,6 +188,7 @@ _TABLE_AT: dict[tuple[str, int], type[_Table]] = {  # by a dotted key's first pa
     ("objectives", 3): ObjectiveTable,
     ("simulator", 2): SimulatorTable,
     ("simulator", 4): PatternTable,
+    ("slurm", 2): SlurmTable,
     ("fidelities", 3): FidelityTable,
     ("steps", 3): StepTable,
     ("steps", 5): PatternTable,
@@ -198,6 +208,8 @@ _SYNONYMS = {
     "value": "fixed",
     "when": "if only_if condition active",
     "tolerance": "tol scatter",
+    "time": "walltime time_limit timeout",
+    "setup": "modules prologue",
     "cases": "corners loads load_cases scenarios",
 }
 _EXAMPLES = {
@@ -266,6 +278,11 @@ def _explain(error: Any) -> str:
             return f"{key}: TOML puts this line inside the step. Move it to the top of the file."
         if location[0] == "fidelities" and not suggestion(last, keys):
             return f"{key}: unknown key. The simulator's values go in set = {{ {last} = ... }}."
+        if location[0] == "slurm" and not meant:
+            return (
+                f"{key}: unknown key. The keys are {', '.join(keys)}. Those of sbatch go in a "
+                'list: options = ["--partition=long"].'
+            )
         hint = suggestion(meant[0] if meant else last, keys) or f" The keys are {', '.join(keys)}."
         return f"{key}: unknown key.{hint}"
     if key == "constraints" and isinstance(given, dict):

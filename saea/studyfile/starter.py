@@ -39,7 +39,7 @@ mass = "min"
 stiffness = "max"
 # cost = {{ direction = "min", expression = "3 * mass + ribs", worst = 40 }}
 
-# Further tables: [derived] values, load [cases], and [fidelities] for a cheaper model.
+# Further tables: [derived] values, load [cases], [fidelities] for a cheaper model, and [slurm].
 
 [simulator]   # leave this table out for lab work with `saea ask` and `saea tell`
 # Each run has a fresh folder. {{{{name}}}} is replaced, in the command and in the templates.

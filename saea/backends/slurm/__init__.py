@@ -1,0 +1,1 @@
+"""Each run as one Slurm job."""
