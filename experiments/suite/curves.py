@@ -9,7 +9,7 @@ from pathlib import Path
 import moocore
 import numpy as np
 
-from experiments.suite.methods import BUDGET, RunLog
+from experiments.suite.methods import RunLog
 from experiments.suite.scoring import gaps, usable
 from problems.benchmarks import catalogue
 from problems.benchmarks.simulation import Array
@@ -48,7 +48,8 @@ def read(path: Path = RECORDED) -> Curves:
 
 def write(curves: Curves, path: Path = RECORDED) -> None:
     """A line per run and a column per evaluation; an empty cell repeats the one before it."""
-    lines = [["case", "peer", "seed", "failing", "edge", *range(1, BUDGET + 1)]]
+    longest = max(catalogue.BUDGETS.values())
+    lines = [["case", "peer", "seed", "failing", "edge", *range(1, longest + 1)]]
     for name, peers in sorted(curves.items()):
         for peer, runs in sorted(peers.items()):
             for seed, one in sorted(runs.items()):

@@ -1,78 +1,109 @@
-"""Search for the reference front of a case that has no formula, and write its file.
+"""Search for the reference front of cases that have no formula for it, and write their files.
 
-    python -m experiments.suite.fronts CASE EVALUATIONS
+    python -m experiments.suite.fronts EVALUATIONS CASE [CASE ...]
 
-Differential evolution among neighbours on the front. The file's points are kept unless beaten.
+Differential evolution among neighbours on the front. A file's points are kept unless beaten.
 """
 
-import sys
+import argparse
 from dataclasses import replace
 
 import moocore
 import numpy as np
+from scipy.spatial import KDTree
 
-from experiments.suite.scoring import gaps, usable
-from problems.benchmarks.catalogue import FRONTS, load
+from experiments.suite.scoring import usable
+from problems.benchmarks.catalogue import FRONTS, GROUP_OF, load
 from problems.benchmarks.simulation import Array, Simulation
 
-BROOD, POINTS = 50, 500
+GENERATIONS = 200
+POINTS = 500  # in a file, for each dimension of the front
+
+
+def scaled(F: Array) -> Array:
+    return (F - F.min(axis=0)) / (np.ptp(F, axis=0) + 1e-300)
 
 
 def spread(front: Array, count: int) -> Array:
-    """The indices of up to `count` points, evenly spaced along a two-objective front."""
-    order = np.argsort(front[:, 0])
-    steps = np.diff(front[order], axis=0) / (np.ptp(front, axis=0) + 1e-300)
-    along = np.r_[0, np.linalg.norm(steps, axis=1).cumsum()]
-    return order[np.unique(np.searchsorted(along, np.linspace(0, along[-1], count)))]
+    """The indices of the front's ends, and of its best point in up to `count` cells of a grid."""
+    if len(front) <= count:
+        return np.arange(len(front))
+    unit, dimensions = scaled(front), front.shape[1] - 1
+    order = np.argsort(unit.sum(axis=1))
+    side = 2 * count ** (1 / dimensions)
+    while True:
+        cells = np.floor(unit[order] * side) @ np.ceil(side + 1) ** np.arange(dimensions + 1)
+        best = order[np.unique(cells, return_index=True)[1]]
+        if len(best) <= count:
+            return np.union1d(best, [front.argmin(axis=0), front.argmax(axis=0)])
+        side *= 0.95 * (count / len(best)) ** (1 / dimensions)
 
 
-def survivors(rows: Array, count: int) -> Array:
-    """The indices of a spread of the front, topped up with the next best rows."""
-    violation = np.nan_to_num(np.maximum(rows[:, 2:], 0).sum(axis=1), nan=np.inf)
-    ok = usable(rows, 2)
+def survivors(rows: Array, n_obj: int, least: int, most: int) -> Array:
+    """The indices of a spread of the front, topped up to `least` with the next best rows."""
+    distinct = np.unique(rows[:, :n_obj], axis=0, return_index=True)[1]
+    rows = rows[distinct]
+    violation = np.nan_to_num(np.maximum(rows[:, n_obj:], 0).sum(axis=1), nan=np.inf)
+    ok = usable(rows, n_obj)
     rank = np.full(len(rows), len(rows))
-    rank[ok] = moocore.pareto_rank(rows[ok, :2])
+    rank[ok] = moocore.pareto_rank(rows[ok, :n_obj])
     best = np.flatnonzero(rank == 0)
-    if len(best) > count:
-        return best[spread(rows[best, :2], count)]
-    return np.lexsort((violation, rank))[:count]
+    if len(best) > least:
+        return distinct[best[spread(rows[best, :n_obj], most)]]
+    return distinct[np.lexsort((violation, rank))[:least]]
+
+
+def offspring(x: Array, F: Array, count: int, rng: np.random.Generator) -> Array:
+    """Each is a parent, plus a difference of two designs near it on the front, plus a jolt."""
+    n, d = x.shape
+    unit = scaled(np.nan_to_num(F))
+    ends = rng.choice(np.r_[unit.argmin(axis=0), unit.argmax(axis=0)], count)
+    centre = np.where(rng.random(count) < 0.15, ends, rng.integers(n, size=count))
+    near = KDTree(unit).query(unit[centre], k=min(12, n))[1]
+    mates = near[np.arange(count), rng.integers(near.shape[1], size=(2, count))]
+    mates = np.where(rng.random(count) < 0.3, rng.integers(n, size=(2, count)), mates)
+    a, b, c = x[[centre, *mates]]
+    a = np.where(rng.random((count, d)) < rng.choice([0, 0, 0.3], (count, 1)), c, a)
+    mutated = rng.random((count, d)) < rng.choice([0, 1 / d, 3 / d], (count, 1))
+    jolt = mutated * rng.normal(size=(count, d)) * 10 ** rng.uniform(-3, 0, (count, 1))
+    return np.clip(a + rng.uniform(0, 0.9, (count, 1)) * (b - c) + jolt, 0, 1)
 
 
 def search(simulation: Simulation, evaluations: int, rng: np.random.Generator) -> Array:
-    """The front of a two-objective case."""
-    d = simulation.n_var
-    x = rng.random((10 * BROOD, d))
-    rows = np.array([simulation.evaluate(simulation.at(unit)) for unit in x])
-    for _ in range(evaluations // BROOD - 10):
-        kept = survivors(rows, 4 * POINTS)
-        kept = kept[np.unique(rows[kept], axis=0, return_index=True)[1]]
+    m, brood = simulation.n_obj, max(evaluations // GENERATIONS, 30)
+    x = rng.random((10 * brood, simulation.n_var))
+    rows = simulation.evaluate_many(x)
+    for _ in range(evaluations // brood - 10):
+        kept = survivors(rows, m, brood, 2 * POINTS * (m - 1))
         x, rows = x[kept], rows[kept]
-        chosen = survivors(rows, rng.integers(BROOD, 2 * BROOD))
-        parents = x[chosen[np.argsort(rows[chosen, 0])]]
-        centre = rng.integers(-2, len(parents) + 2, BROOD)  # the ends get more tries
-        reach = rng.choice([2, 6, len(parents)], BROOD)
-        mates = centre + rng.integers(-reach, reach + 1, (2, BROOD))
-        a, b, c = parents.take([centre, *mates], axis=0, mode="clip")
-        a = np.where(rng.random((BROOD, d)) < rng.choice([0, 0, 0.3], (BROOD, 1)), c, a)
-        mutated = rng.random((BROOD, d)) < rng.choice([0, 1 / d, 3 / d], (BROOD, 1))
-        jolt = mutated * rng.normal(size=(BROOD, d)) * 10 ** rng.uniform(-3, 0, (BROOD, 1))
-        brood = np.clip(a + rng.uniform(0, 0.9, (BROOD, 1)) * (b - c) + jolt, 0, 1)
-        x = np.vstack([x, brood])
-        rows = np.vstack([rows, [simulation.evaluate(simulation.at(unit)) for unit in brood]])
-    return moocore.filter_dominated(rows[usable(rows, 2), :2])
+        parents = survivors(rows, m, brood, rng.integers(brood, 2 * brood))
+        new = offspring(x[parents], rows[parents, :m], brood, rng)
+        x, rows = np.vstack([x, new]), np.vstack([rows, simulation.evaluate_many(new)])
+    return moocore.filter_dominated(rows[usable(rows, m), :m])
 
 
-def main(name: str, evaluations: str) -> None:
-    path = FRONTS / f"{name}.csv"
-    found = [np.loadtxt(path, delimiter=",")] if path.exists() else []
-    benchmark, rng = load(name), np.random.default_rng(int(evaluations))
-    found.append(search(benchmark.problem, int(evaluations), rng))
-    front = moocore.filter_dominated(np.vstack(found))
+def improve(name: str, evaluations: int) -> None:
+    benchmark, path = load(name), FRONTS / f"{name}.csv"
+    found = {"the file": benchmark.front} if path.exists() else {}
+    rng = np.random.default_rng(evaluations)
+    found["this search"] = search(benchmark.problem, evaluations, rng)
+    front = moocore.filter_dominated(np.vstack(list(found.values())))
     joint = replace(benchmark, front=front)
-    for label, part in zip(("this search", "the file"), reversed(found), strict=False):
-        print(f"{label} misses {gaps(joint, part)[-1]:.2%} of the joint front")
-    np.savetxt(path, front[spread(front, POINTS)], "%.7g", ",")
+    for label, part in found.items():
+        held = moocore.hypervolume(joint.scale(part), ref=joint.reference)
+        print(f"{name}: {label} misses {1 - held / joint.volume:.2%} of the joint front")
+    front = front[spread(front, POINTS * (front.shape[1] - 1))]
+    np.savetxt(path, front[np.argsort(front[:, 0])], "%.7g", ",")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("evaluations", type=int)
+    parser.add_argument("cases", nargs="+", choices=GROUP_OF, metavar="CASE")
+    args = parser.parse_args()
+    for name in args.cases:
+        improve(name, args.evaluations)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from experiments.suite import curves, tables
-from experiments.suite.methods import BUDGET, Method, stored_run
+from experiments.suite.methods import Method, stored_run
 from experiments.suite.peers import PEERS
 from problems.benchmarks.catalogue import GROUP_OF, GROUPS
 
@@ -35,7 +35,7 @@ def arguments(argv: list[str] | None) -> argparse.Namespace:
     add("--seeds", type=int, default=5)
     add("--first-seed", type=int, default=0)
     add("--jobs", type=int, default=1)
-    add("--budget", type=int, default=BUDGET)
+    add("--budget", type=int, help="in place of each case's own")
     add("--in-flight", type=int, default=1, help="designs out at once")
     add("--settings", nargs="+", type=setting, default=[], metavar="KEY=JSON")
     add("--against", metavar="METHOD", help="score against this, run with defaults, not the peers")
@@ -46,8 +46,8 @@ def arguments(argv: list[str] | None) -> argparse.Namespace:
     args = parser.parse_args(argv)
     if args.method in PEERS and (args.settings or args.in_flight > 1):
         parser.error("the peers take neither --settings nor --in-flight")
-    if args.record and (args.method not in PEERS or args.budget != BUDGET):
-        parser.error(f"--record is for a peer at {BUDGET} evaluations")
+    if args.record and (args.method not in PEERS or args.budget):
+        parser.error("--record is for a peer with each case's own budget")
     return args
 
 

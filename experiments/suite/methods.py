@@ -13,13 +13,12 @@ from threadpoolctl import threadpool_limits
 import saea
 from experiments.suite.peers import PEERS
 from experiments.suite.recorder import Recorder
-from problems.benchmarks.catalogue import load
+from problems.benchmarks.catalogue import budget_of, load
 from problems.benchmarks.simulation import Categories, Range, Simulation
 from saea.benchmark import Benchmark
 from saea.benchmark.cache import RunCache, code_hash
 
 ROOT = Path(__file__).parents[2]
-BUDGET = 150
 WARM_UP = 30  # evaluations: enough for every method to import what it fits models with
 _warm: set[str] = set()
 
@@ -29,14 +28,14 @@ class Method:
     """A peer or one of saea's methods, and how it is run."""
 
     name: str
-    budget: int = BUDGET
+    budget: int | None = None  # None is the case's own
     in_flight: int = 1
     settings: dict[str, Any] = field(default_factory=dict)
 
     @property
     def label(self) -> str:
         parts = [self.name]
-        if self.budget != BUDGET:
+        if self.budget:
             parts.append(f"budget={self.budget}")
         if self.in_flight > 1:
             parts.append(f"in-flight={self.in_flight}")
@@ -113,6 +112,7 @@ def _spend(method: Method, recorder: Recorder, seed: int) -> None:
 
 def run(method: Method, benchmark: Benchmark, seed: int) -> RunLog:
     """One run. The time leaves out imports and the simulator."""
+    method = replace(method, budget=method.budget or budget_of(benchmark.name))
     if method.name not in _warm:
         _spend(replace(method, budget=WARM_UP), Recorder(load("wfg4").problem, 0), 0)
         _warm.add(method.name)

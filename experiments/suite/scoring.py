@@ -9,7 +9,6 @@ from problems.benchmarks.simulation import Array
 from saea.benchmark import Benchmark
 from saea.benchmark.measures import gap_curve
 
-EARLY = 50  # evaluations, for the early gap ratio
 RATIO_CAP = 20  # so that no single case, nor a searched front's error, carries the mean
 SMALLEST_GAP = 1e-4  # a method can pass a searched front
 
@@ -58,7 +57,7 @@ class Score:
     peer_gap: float
     gap_ratio: float
     evals_ratio: float
-    early_ratio: float  # against whichever peer leads at EARLY evaluations
+    early_ratio: float  # after a third of the peers' budget, against whichever leads then
 
 
 def score(ours: Array, peers: Mapping[str, Array]) -> Score:
@@ -68,7 +67,5 @@ def score(ours: Array, peers: Mapping[str, Array]) -> Score:
     def ratio(count: int) -> float:
         return min(min(curve[count - 1] for curve in peers.values()) / ours[count - 1], RATIO_CAP)
 
-    theirs = peers[peer][:n]
-    return Score(
-        ours[n - 1], peer, theirs[-1], ratio(n), evals_ratio(ours[:n], theirs), ratio(min(EARLY, n))
-    )
+    theirs, early = peers[peer][:n], ratio(min(len(peers[peer]) // 3, n))
+    return Score(ours[n - 1], peer, theirs[-1], ratio(n), evals_ratio(ours[:n], theirs), early)

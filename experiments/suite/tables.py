@@ -9,9 +9,8 @@ import pandas as pd
 
 from experiments.publish import publish
 from experiments.suite.curves import Curve, Curves
-from experiments.suite.methods import BUDGET
-from experiments.suite.scoring import EARLY, Score, geometric_mean, median_curve, score
-from problems.benchmarks.catalogue import GROUP_OF
+from experiments.suite.scoring import Score, geometric_mean, median_curve, score
+from problems.benchmarks.catalogue import GROUP_OF, budget_of
 from problems.benchmarks.simulation import Array
 
 
@@ -29,14 +28,16 @@ def medians(methods: Mapping[str, Mapping[int, Curve]]) -> dict[str, Array]:
     }
 
 
-def _means(group: str, scores: Sequence[Score]) -> dict[str, str]:
+def _means(group: str, scores: Sequence[Score], unlucky: Sequence[Score]) -> dict[str, str]:
     return {
         "group": group,
         "cases": f"{len(scores)}",
         "gap ratio": f"{geometric_mean(one.gap_ratio for one in scores):.2f}",
         "evals ratio": f"{geometric_mean(one.evals_ratio for one in scores):.2f}",
         "worst gap ratio": f"{min(one.gap_ratio for one in scores):.2f}",
-        f"ratio at {EARLY}": f"{geometric_mean(one.early_ratio for one in scores):.2f}",
+        "early ratio": f"{geometric_mean(one.early_ratio for one in scores):.2f}",
+        "unlucky ratio": f"{geometric_mean(one.gap_ratio for one in unlucky):.2f}",
+        "worst unlucky ratio": f"{min(one.gap_ratio for one in unlucky):.2f}",
     }
 
 
@@ -59,32 +60,39 @@ def report(
     curves: Curves, ours: str, seconds: Mapping[str, float], per_seed: bool
 ) -> dict[str, pd.DataFrame]:
     """A row per case, the crash cases' further figures, and the geometric means by group."""
-    rows, scores = [], {}
+    rows, scores, unlucky = [], {}, {}
     for name, methods in curves.items():
         others = medians(methods)
         curve = others.pop(ours)
         one = scores[name] = score(curve, others)
-        later = (len(curve) // 2, len(curve)) if len(curve) > BUDGET else ()
+        seeds = [score(run.gap, others) for run in methods[ours].values()]
+        worst = unlucky[name] = max(seeds, key=lambda seed: seed.gap)
+        later = (len(curve) // 2, len(curve)) if len(curve) > budget_of(name) else ()
         row = {
             "case": name,
             "gap %": f"{100 * one.gap:.2f}",
+            "worst seed %": f"{100 * worst.gap:.2f}",
             "best peer": one.peer,
             "its gap %": f"{100 * one.peer_gap:.2f}",
             "gap ratio": f"{one.gap_ratio:.2f}",
             "evals ratio": f"{one.evals_ratio:.2f}",
-            f"ratio at {EARLY}": f"{one.early_ratio:.2f}",
+            "early ratio": f"{one.early_ratio:.2f}",
+            "unlucky ratio": f"{worst.gap_ratio:.2f}",
             "CPU s": f"{seconds[name]:.1f}",
             **{f"gap % at {n}": f"{100 * curve[n - 1]:.2f}" for n in later},
         }
         if per_seed:
             row["by seed"] = " ".join(f"{100 * c.gap[-1]:.2f}" for c in methods[ours].values())
         rows.append(row)
-    groups: dict[str, list[Score]] = {}
-    for name, one in scores.items():
-        groups.setdefault(GROUP_OF[name], []).append(one)
+    groups: dict[str, list[str]] = {}
+    for name in scores:
+        groups.setdefault(GROUP_OF[name], []).append(name)
     if len(groups) > 1:
-        groups["all"] = list(scores.values())
-    means = [_means(*group) for group in groups.items()]
+        groups["all"] = list(scores)
+    means = [
+        _means(group, [scores[name] for name in names], [unlucky[name] for name in names])
+        for group, names in groups.items()
+    ]
     found = {"cases": rows, "crashes": _crashes(curves), "means": means}
     return {part: pd.DataFrame(table) for part, table in found.items() if table}
 

@@ -7,7 +7,7 @@ import argparse
 
 import pandas as pd
 
-from experiments.suite.methods import BUDGET, Method, run
+from experiments.suite.methods import Method, run
 from experiments.suite.scoring import geometric_mean
 from experiments.suite.tables import output
 from problems.benchmarks.catalogue import GROUP_OF, GROUPS, load
@@ -17,7 +17,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     cases = [name for name in GROUPS["base"] if name != "carside"]  # over ten minutes for Optuna
     parser.add_argument("--only", nargs="+", choices=GROUP_OF, default=cases, metavar="CASE")
-    parser.add_argument("--budget", type=int, default=BUDGET)
+    parser.add_argument("--budget", type=int, help="in place of each case's own")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--publish", metavar="NAME", help="fill this table in docs/benchmarks.md")
     args = parser.parse_args()

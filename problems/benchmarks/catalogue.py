@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 from pymoo.problems import get_problem
 
-from problems.benchmarks import circuits, untidy
+from problems.benchmarks import circuits, small, untidy
 from problems.benchmarks.simulation import from_pymoo
-from problems.benchmarks.synthetic import interior, shifted
+from problems.benchmarks.synthetic import ctp4, interior, shifted
 from saea.benchmark import Benchmark
 
 FRONTS = Path(__file__).with_name("fronts")
@@ -22,7 +22,14 @@ def _lazy(module: str, function: str = "") -> Callable[[], Benchmark]:
 
 
 def _pymoo(name: str, **size: int) -> Callable[[], Benchmark]:
-    return lambda: from_pymoo(get_problem(name, **size))
+    return lambda: from_pymoo(get_problem(name, **size), vectorised=True)
+
+
+def _held_out(module: str, count: int) -> dict[str, Callable[[], Benchmark]]:
+    """The module's cases, under names that say nothing of them."""
+    functions = ("first", "second", "third", "fourth", "fifth", "sixth")[:count]
+    group = module.replace("_", "-")
+    return {f"{group}-{i}": _lazy(module, function) for i, function in enumerate(functions, 1)}
 
 
 GROUPS: dict[str, dict[str, Callable[[], Benchmark]]] = {
@@ -59,12 +66,31 @@ GROUPS: dict[str, dict[str, Callable[[], Benchmark]]] = {
         "noisy-zdt": untidy.noisy_zdt,
         "noisy-truss": untidy.noisy_truss,
     },
-    "held-out": {
-        f"held-out-{number}": _lazy("held_out", function)
-        for number, function in enumerate(("first", "second", "third", "fourth"), 1)
+    "held-out": _held_out("held_out", 4),
+    "small": {
+        "spur-gears": small.spur_gears,
+        "valve-spring": small.valve_spring,
+        "absorber": small.absorber,
+        "ball-bearing": small.ball_bearing,
+        "heat-exchanger": small.heat_exchanger,
+        "battery-cell": small.battery_cell,
+        "motor": small.motor,
+        "two-tanks": small.two_tanks,
+        "hot-pipe": small.hot_pipe,
+        "fan-beam": small.fan_beam,
+        "singlet": small.singlet,
+        "tuned-damper": small.tuned_damper,
     },
+    "small-held-out": _held_out("small_held_out", 6),
+    "islands": {"ctp4": ctp4, "mw1": _pymoo("mw1", n_var=4)},
 }
 GROUP_OF = {name: group for group, cases in GROUPS.items() for name in cases}
+BUDGETS = dict.fromkeys(GROUPS, 150) | {"small": 60, "small-held-out": 60}
+
+
+def budget_of(name: str) -> int:
+    """The evaluations that a case gets, and that its peers are recorded with."""
+    return BUDGETS[GROUP_OF[name]]
 
 
 @cache

@@ -56,6 +56,7 @@ class Simulation:
     n_constr: int = 0
     noise: Callable[[Array], ArrayLike] | None = None  # true row -> standard deviations
     edge: Callable[[Array], float] | None = None  # design -> distance to the crash region
+    vectorised: bool = False  # whether `simulate` also takes an array with a row per design
 
     @property
     def n_var(self) -> int:
@@ -65,6 +66,12 @@ class Simulation:
         """The noise-free row of one design: all NaN when any of it failed."""
         row = np.asarray(self.simulate(values), dtype=float)
         return row if np.isfinite(row).all() else np.full(self.n_obj + self.n_constr, np.nan)
+
+    def evaluate_many(self, units: Array) -> Array:
+        """A row for each of these points of the unit cube."""
+        if self.vectorised:
+            return np.transpose(self.simulate(units))
+        return np.array([self.evaluate(self.at(unit)) for unit in units])
 
     def at(self, unit: Sequence[float]) -> list[Any]:
         """The design at a point of the unit cube."""
@@ -94,12 +101,33 @@ def continuous(
     )
 
 
+def closed_form(
+    n_obj: int = 2, n_constr: int = 0, **bounds: tuple[float, float]
+) -> Callable[[Callable[..., ArrayLike]], Callable[[], Benchmark]]:
+    """Turn a function of the named variables, which works on arrays too, into a case."""
+
+    def case(function: Callable[..., ArrayLike]) -> Callable[[], Benchmark]:
+        return lambda: continuous(
+            lambda x: function(**dict(zip(bounds, x.T, strict=True))),
+            list(bounds.values()),
+            n_obj=n_obj,
+            n_constr=n_constr,
+            vectorised=True,
+        )
+
+    return case
+
+
+def rounded(value: Array, step: float) -> Array:
+    return step * np.round(value / step)
+
+
 def from_pymoo(
     problem: Problem, move: Callable[[Array], Array] = np.asarray, **details: Any
 ) -> Benchmark:
     """A pymoo problem; `move` maps each design before the problem sees it."""
     return continuous(
-        lambda x: np.concatenate(problem.evaluate(move(x), return_values_of=["F", "G"])),
+        lambda x: np.hstack(problem.evaluate(move(x), return_values_of=["F", "G"])).T,
         np.column_stack([problem.xl, problem.xu]),
         n_obj=problem.n_obj,
         n_constr=problem.n_ieq_constr,

@@ -1,4 +1,4 @@
-"""ZDT and DTLZ problems with the optimum moved away from the bounds and from the centre.
+"""Test functions: CTP4, and ZDT and DTLZ with the optimum moved off the bounds and the centre.
 
 Plain ZDT rewards a method that clips to the lower bound, and plain DTLZ one that tries the centre.
 """
@@ -51,3 +51,10 @@ def shifted(name: str, n_var: int, n_obj: int, seed: int, **details: Any) -> Ben
         front=problem.pareto_front(500 if is_zdt else directions(n_obj)),
         **details,
     )
+
+
+def ctp4() -> Benchmark:
+    """Deb's CTP4. Its front is the tips of 13 feasible spikes, a tenth apart along a line."""
+    along, slope = np.arange(13) / 10, -0.2 * np.pi
+    tips = np.column_stack([along * np.cos(slope), 1 + along * np.sin(slope)])
+    return from_pymoo(get_problem("ctp4"), front=tips)
