@@ -215,6 +215,7 @@ class Fingerprint:
     reader: Reader | None = None  # of a command
     unused: frozenset[str] = frozenset()  # the problem's input names that it surely never reads
     uses_names: bool = False  # whether it is given the name of a run's case or fidelity
+    partial: bool = False  # it only tells which inputs are read, and no result is tied to it
 
 
 @dataclass(frozen=True)

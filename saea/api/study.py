@@ -446,9 +446,10 @@ def read_result(
     previous: Mapping[str, Any] | None,
     penalties: PenaltiesOption,
     reader: Reader | None,
+    inputs: Fingerprint | None = None,
 ) -> Result:
     history = History.read(path)
-    carry_over(history, problem, None, previous, None)
+    carry_over(history, problem, inputs, previous, None)
     adopt(history, penalties_option(penalties))
     read_again(history, reader, None)
     return _result(history)

@@ -74,7 +74,7 @@ def run(
         )
     if not (budget or file.budget):
         raise InputError(f"{study} sets no budget. Add a first line such as: budget = 100")
-    again = command("run", study, *(["--budget", str(budget)] if budget else []))
+    again = command("run", study, *_as_words(budget=budget, previous_case=previous_case))
     options = {"workers": workers, "max_time": max_time, "patience": patience}
     with _open(
         file, again, keep, set_aside, budget=budget or file.budget, previous_case=previous_case
@@ -99,7 +99,7 @@ def retry(
 
     stored(study)
     file = load_study_file(study) if is_study_file(study) else None
-    again = command("retry", study, *map(str, ids or ()), *_narrowing(case, fidelity))
+    again = command("retry", study, *map(str, ids or ()), *_as_words(case=case, fidelity=fidelity))
     runs = file and file.simulator
     with _open(file, again, keep, set_aside) if file and runs else open_study(study) as opened:
         opened.retry(*ids or (), case=case, fidelity=fidelity)
@@ -181,10 +181,10 @@ def _going_on(again: str) -> Iterator[None]:
         raise SetupError(f"{error}\nOnce it is mended, go on with: {again}") from None
 
 
-def _narrowing(case: str | None, fidelity: str | None) -> list[str]:
-    """These options again, for a command that the user may copy."""
-    given = {"--case": case, "--fidelity": fidelity}
-    return [word for option, name in given.items() if name for word in (option, name)]
+def _as_words(**options: Any) -> list[str]:
+    """Those that are given, for a command that the user may copy."""
+    given = {f"--{name.replace('_', '-')}": str(x) for name, x in options.items() if x}
+    return [word for pair in given.items() for word in pair]
 
 
 def _open(file: "StudyFile", again: str, keep: bool, set_aside: bool, **options: Any) -> "Study":
@@ -317,5 +317,5 @@ def exclude(
     if undo:
         typer.echo(f"Counting again: id {listing(ids)}.")
     else:
-        repeat = command("retry", study, *map(str, ids), *_narrowing(case, fidelity))
+        repeat = command("retry", study, *map(str, ids), *_as_words(case=case, fidelity=fidelity))
         typer.echo(f"Excluded: id {listing(ids)}. --undo takes that back; to rerun: {repeat}")

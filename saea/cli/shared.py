@@ -2,6 +2,8 @@
 
 import shlex
 import sys
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -13,6 +15,7 @@ if TYPE_CHECKING:
     from saea.api.result import Result
     from saea.api.study import Study
     from saea.history.changes import StudyChanged
+    from saea.record import Fingerprint
     from saea.studyfile.reading import StudyFile
 
 StudyArg = Annotated[
@@ -95,7 +98,19 @@ def open_study(path: Path) -> "Study":
         return Study(path=path)
     from saea.studyfile.reading import load_study_file
 
-    return open_file(load_study_file(path), command("run", path))
+    file = load_study_file(path)
+    return open_file(file, command("run", path), fingerprint=_inputs_read(file))
+
+
+def _inputs_read(file: "StudyFile") -> "Fingerprint | None":
+    """Which values a command reads, for those commands of saea's that do not run it."""
+    from saea.simulators.fingerprint import fingerprint
+
+    with suppress(InputError):
+        has_more = len(file.problem.input_names) > len(file.problem.variables) or file.problem.cases
+        if has_more and file.reader and file.simulator:
+            return replace(fingerprint(file.simulator, file.problem), partial=True)
+    return None
 
 
 def load_result(path: Path) -> "Result":
@@ -108,7 +123,8 @@ def load_result(path: Path) -> "Result":
 
         try:
             file = load_study_file(path)
-            return read_result(db, file.problem, file.previous, file.penalties, file.reader)
+            given = file.problem, file.previous, file.penalties, file.reader
+            return read_result(db, *given, _inputs_read(file))
         except InputError as error:
             result = load(db)
             why = getattr(error, "what", error)

@@ -66,7 +66,8 @@ def carry_over(
     if _as_built(old) != _as_built(new):
         copies = [trial.id for trial in history.trials.values() if trial.copy_of]
         history.drop(copies, Retirement.WITHDRAWN, "the tolerances changed")
-    edits = _edits(history, problem, fingerprint) if fingerprint else []
+    whole = fingerprint if fingerprint and not fingerprint.partial else None
+    edits = _edits(history, problem, whole) if whole else []
     is_a_break = bool(edits) or old["variables"].keys() != new["variables"].keys()
     try:
         news = _carry_runs(history, edits, fingerprint, previous or {}, on_change, uncollected)
@@ -81,9 +82,9 @@ def carry_over(
         history.forget_search()
         history.setup = replace(history.setup, problem=new)
     history.judge_again()
-    if fingerprint:
-        news += read_again(history, fingerprint.reader, on_change)
-        history.tie_to(fingerprint)
+    if whole:
+        news += read_again(history, whole.reader, on_change)
+        history.tie_to(whole)
     if has_changed and history.trials:
         news.append(_describe(old, new, history))
     if news and history.writer:

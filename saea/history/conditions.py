@@ -192,11 +192,10 @@ class Reassignment:
 def revive(history: History) -> list[str]:
     """Take back the runs of a case or fidelity that was removed and is there again."""
     problem, revived = history.problem, 0
-    seen = {run.number for run in history.all_runs()}
-    for trial, run, why, signature in reversed(history.retired):
-        is_latest = run.number not in seen
-        seen.add(run.number)
-        if not (why is Retirement.REMOVED and is_latest and run.finished):
+    latest = {one.run.number: one for one in history.retired}
+    for number in sorted(latest.keys() - {run.number for run in history.all_runs()}):
+        trial, run, why, signature = latest[number]
+        if not (why is Retirement.REMOVED and run.finished):
             continue
         is_there = run.case in (problem.cases or [""]) and run.fidelity in ["", *problem.coarse]
         if not is_there or trial.design.keys() != problem.variables.keys():

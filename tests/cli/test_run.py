@@ -307,3 +307,14 @@ def test_verify_measures_a_yield_and_goes_on_after_a_kill(cli, start):
     found = json.loads(cli("verify s.db 1 -n 8 --json"))
     assert (found["missed"], found["left"], len(calls())) == ({"cost <= 0.52": missed}, 0, 9)
     assert read_status(Path("s.db")).stopped == "The budget is spent."
+
+
+def test_every_command_knows_which_values_of_a_case_the_solver_gets(cli):
+    write(budget=2, constraints='"cost <= most"')
+    edit("[objectives]", "[cases]\ncold = { most = 2 }\n[objectives]")
+    edit('echo "cost', '# {{case}}\necho "cost', "solver.sh")
+    cli("run s.toml")
+    edit("most = 2", "most = -1")
+    assert "No feasible design" in cli("pick s.toml", 1)
+    edit("cold = { most = -1 }", "hot = { most = 2 }")
+    assert "cold is now hot" in cli("exclude s.toml 1", 1)
