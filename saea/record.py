@@ -46,6 +46,10 @@ class Cause(StrEnum):
     ABANDONED = "abandoned"  # another tool pruned or cancelled it, which says nothing of the design
 
 
+# These say nothing about the design, not even that the simulator fails there.
+UNINFORMATIVE = (Cause.EXCLUDED, Cause.ABANDONED, Cause.MACHINE, Cause.SETUP)
+
+
 class Origin(StrEnum):
     """Why a method chose a design. docs/method.md explains each."""
 

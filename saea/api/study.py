@@ -23,7 +23,7 @@ from saea.history import selection
 from saea.history.changes import OnChange, adopt, carry_over, read_again
 from saea.history.contents import Contents, Retirement, Setup, runs_folder
 from saea.history.copies import queue_copies, unfinished_runs
-from saea.history.history import History
+from saea.history.history import History, fidelity_name
 from saea.history.merging import merge
 from saea.history.shown import as_given, replaced
 from saea.history.sources import Sources
@@ -410,7 +410,7 @@ class Study:
         """Each with a design of its own, which the user may change."""
         history, trials = self.history, []
         for id, case, fidelity in keys:
-            trial, name = history.trials[id], history.fidelity_name(fidelity)
+            trial, name = history.trials[id], fidelity_name(history.problem, fidelity)
             inputs = dict(self.problem.inputs(trial.design, case, fidelity))
             trials.append(replace(trial, design=inputs, case=case, fidelity=name))
         return trials

@@ -187,7 +187,9 @@ class Coordinator:
 
     def _take(self, n: int) -> list[RunKey]:
         history, proposer = self._history, self._proposer
-        keys = proposer.take_queued(self._mine(history.queued), n, self._budget)
+        keys = []
+        if history.queued:
+            keys = proposer.take_queued(self._mine(history.queued), n, self._budget)
         if self._only is None and history.spent < self._budget:
             keys += proposer.take_new(n - len(keys), self._budget)
         return keys
@@ -316,7 +318,7 @@ class Coordinator:
             self._watch_dependencies(ending=True)
             history.progress = replace(history.progress, running=0, ends=None)
             if not self._copies:
-                spent = history.setup.budget or 0 if is_spent else 0
+                spent = (history.setup.budget or 0) if is_spent else 0
                 history.progress = replace(
                     history.progress, stopped=ending, error=self._policy.broken, spent_budget=spent
                 )

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from saea.coordinator.diagnosis import diagnosis, points_to_a_mistake
 from saea.coordinator.proposer import Proposer
 from saea.history.contents import Retirement, Streak
-from saea.history.history import History
+from saea.history.history import History, fidelity_name
 from saea.record import Cause, Run, RunKey, Status
 
 # Limits on the failures in a row, as (least, most).
@@ -81,9 +81,10 @@ class OutageDetector:
             self._tally_success(run.key, n, worked=has_worked or not n or self._gave_all(run))
 
     def _tallies_of(self, key: RunKey) -> list[_Tally]:
-        both = key.case and self._history.problem.fidelities
-        cases = [key.case, None] if both else [key.case]
-        return [self._tallies[RunGroup(case, key.fidelity)] for case in cases]
+        tallies = [self._tallies[RunGroup(key.case, key.fidelity)]]
+        if key.case and self._history.problem.fidelities:
+            tallies.append(self._tallies[RunGroup(None, key.fidelity)])
+        return tallies
 
     def _tally_success(self, key: RunKey, n: int, worked: bool = True) -> None:
         self._worked |= worked
@@ -184,7 +185,7 @@ class OutageDetector:
         if not self._doubted:
             return ""
         case, fidelity = self._doubted
-        name = self._history.fidelity_name(fidelity)
+        name = fidelity_name(self._history.problem, fidelity)
         return (f" in case {case}" if case else "") + (f" at fidelity {name}" if name else "")
 
     def _gave_all(self, run: Run) -> bool:

@@ -12,7 +12,7 @@ from typing import Any
 
 from saea.errors import InputError
 from saea.history.contents import Retirement
-from saea.history.history import History
+from saea.history.history import History, fidelity_name
 from saea.notation import read_number
 from saea.problem.problem import Problem
 from saea.record import Design, Fingerprint, Run, RunKey
@@ -123,7 +123,7 @@ class Reassignment:
         was, now = had.get(name, _UNKNOWN), has.get(name, _UNKNOWN)
         if _UNKNOWN not in (was, now) and is_equal(was, now):
             return None
-        fidelity = self._history.fidelity_name(key.fidelity)
+        fidelity = fidelity_name(self._history.problem, key.fidelity)
         for what, label, before, after in [
             ("case", key.case, old.cases, new.cases),
             ("fidelity", fidelity, _fidelities(old, {}), _fidelities(new, {})),
@@ -137,7 +137,7 @@ class Reassignment:
         return None if _UNKNOWN in (was, now) else f"derived {name} changed"
 
     def _new_name(self, run: Run, key: RunKey) -> str | None:
-        fidelity = _fidelity_name(self._old, run.fidelity)
+        fidelity = fidelity_name(self._old, run.fidelity)
         for old, new in [(run.case, key.case), (fidelity, self.fidelities[fidelity])]:
             if self._fingerprint.uses_names and old and new and old != new:
                 return f"{old} is now {new}, and it is given that name"
@@ -145,7 +145,7 @@ class Reassignment:
 
     def _new_key(self, run: Run) -> RunKey | None:
         """None if the run's case or fidelity is removed."""
-        fidelity = self.fidelities.get(_fidelity_name(self._old, run.fidelity))
+        fidelity = self.fidelities.get(fidelity_name(self._old, run.fidelity))
         if run.case not in self.cases or fidelity is None:
             return None
         is_coarse = fidelity in self._new.coarse
@@ -226,10 +226,6 @@ def _signature(history: History, problem: Problem, design: Design, run: Run) -> 
 
 def _fidelities(problem: Problem, if_none: Conditions = {"": {}}) -> Conditions:  # noqa: B006
     return {name: one.set for name, one in problem.fidelities.items()} or if_none
-
-
-def _fidelity_name(problem: Problem, fidelity: str) -> str:
-    return fidelity or next(reversed(problem.fidelities), "")
 
 
 def is_equal(one: Any, other: Any) -> bool:

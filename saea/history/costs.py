@@ -19,6 +19,8 @@ def exact(cost: float, decimals: int = _DECIMALS) -> float:
     >>> exact(sum([0.1] * 30)), exact(0.1 + 0.2)
     (3, 0.3)
     """
+    if type(cost) is int:
+        return cost
     cost = round(cost, decimals)
     return int(cost) if cost % 1 == 0 else cost
 

@@ -150,10 +150,6 @@ class History(Contents):
         """Whether a design may have several runs."""
         return bool(self.problem.cases or self.problem.fidelities)
 
-    def fidelity_name(self, fidelity: str) -> str:
-        """As people see it. To the record, the last one is ""."""
-        return fidelity or next(reversed(self.problem.fidelities), "")
-
     def cost_of(self, fidelity: str) -> float:
         return self._costs.of(self.problem, fidelity)
 
@@ -272,7 +268,8 @@ class History(Contents):
             self._count(runs[place], -1)
         runs[place : place + 1] = [run]
         self._count(run, 1)
-        self._changed_runs[run.key] = None
+        if run.trial not in self._changed:
+            self._changed_runs[run.key] = None
         self._unevaluated[run.trial], self._summarised = None, False
         return run
 
@@ -478,6 +475,11 @@ def _checked(contents: Contents) -> Contents:
         if trial.design.keys() != variables:
             raise ValueError(f"run {trial.id} has other variables than the study")
     return contents
+
+
+def fidelity_name(problem: Problem, fidelity: str) -> str:
+    """As people see it. To the record, the last one is ""."""
+    return fidelity or next(reversed(problem.fidelities), "")
 
 
 def job_name(trial: int) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 
 from saea.checks import suggestion, whole
 from saea.errors import InputError
-from saea.history.history import History
+from saea.history.history import History, fidelity_name
 from saea.record import Evaluation, Run, RunKey, Status, Trial
 from saea.text import listing
 
@@ -71,7 +71,7 @@ def _named(
         case, fidelity = case or trial.case or None, fidelity or trial.fidelity or None
     _check(case, history.problem.cases, "case")
     _check(fidelity, history.problem.fidelities, "fidelity")
-    return case, "" if fidelity == history.fidelity_name("") else fidelity
+    return case, "" if fidelity == fidelity_name(history.problem, "") else fidelity
 
 
 def _check(name: str | None, known: Collection[str], what: str) -> None:

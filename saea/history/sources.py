@@ -15,12 +15,10 @@ from saea.errors import InputError
 from saea.problem.assessment import assess
 from saea.problem.evaluation import evaluate
 from saea.problem.problem import Problem
-from saea.record import Cause, Design, Evaluation, Outputs, Run, Status, Trial
+from saea.record import UNINFORMATIVE, Design, Evaluation, Outputs, Run, Status, Trial
 from saea.text import listing
 
 Sources = dict[str, list[Evaluation]]  # by label
-
-_NOT_THE_DESIGN = (Cause.EXCLUDED, Cause.MACHINE, Cause.SETUP, Cause.ABANDONED)
 
 
 def of_a_study(label: str, problem: Problem, evaluations: Sequence[Evaluation]) -> Sources:
@@ -47,7 +45,7 @@ def _telling_runs(trial: Evaluation, fidelity: str) -> list[Run]:
         for one in trial.runs or [trial]
         if one.fidelity == fidelity
         and one.status not in (Status.PENDING, Status.PARTIAL)
-        and one.cause not in _NOT_THE_DESIGN
+        and one.cause not in UNINFORMATIVE
     ]
 
 

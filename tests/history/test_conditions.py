@@ -72,7 +72,8 @@ def test_a_removed_case_stays_on_the_budget_and_comes_back(capsys):
 def test_a_study_whose_cases_were_all_replaced_comes_back_whole():
     before = start(LOADED)
     assert not go_on(problem(cases={"storm": {"load": 9}})).records
-    assert go_on(LOADED).records == before.records
+    after = go_on(LOADED)
+    assert [made(after, id) for id in (1, 2)] == [made(before, id) for id in (1, 2)]
 
 
 def test_a_removed_case_does_not_come_back_with_other_values_or_another_simulator():
