@@ -12,6 +12,7 @@ import psutil
 import pytest
 
 import saea
+from tests import rig
 from tests.rig import GOALS, PROBLEM, X, answer, counted, crash, retired, run, statuses, until
 
 SCRIPT = (
@@ -145,3 +146,19 @@ def test_an_excluded_result_does_not_come_back_when_its_retry_fails(tmp_path):
         study.exclude(2)
         study.retry(2)
     assert statuses(run(simulate, 2, path=tmp_path / "a.db")) == ["ok", "failed"]
+
+
+def in_two_steps(limit):
+    problem = saea.Problem(rig.X, {"loss": "min"}, [f"mass <= {limit}"])
+    steps = [{"command": ["echo", "mass = {{x}}"]}, {"command": ["echo", "loss = {{y}}"]}]
+    return saea.Command(problem, steps=steps), problem
+
+
+def test_stopped_runs_are_free_within_a_bound_and_go_on_under_a_looser_limit(tmp_path):
+    solver, problem = in_two_steps(-1)
+    stopped = rig.run(solver, 2, problem, path=tmp_path / "a.db").records
+    assert [(one.status, one.cost) for one in stopped] == [("stopped", x) for x in (0, 0, 1, 1)]
+    limit = sorted(one.design["x"] for one in stopped)[1] + 1e-3
+    solver, problem = in_two_steps(limit)
+    after = rig.run(solver, 4, problem, path=tmp_path / "a.db").records[:4]
+    assert [one.status == "ok" for one in after] == [one.design["x"] < limit for one in stopped]
