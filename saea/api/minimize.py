@@ -79,7 +79,7 @@ def minimize(
             case that they were, if the study had no cases.
         on_change: "keep" or "set-aside" the stored results if the simulator has changed.
         workers: How many runs at once.
-        executor: A concurrent.futures.Executor or a Dask client to run them on.
+        executor: A `Slurm`, a Dask client or a concurrent.futures.Executor to run them on.
         batch: Wait for each round of runs, so that a parallel study repeats exactly. True takes
             rounds of `workers`; a number gives their size.
         timeout: Seconds after which one run is ended and has failed.

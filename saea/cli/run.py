@@ -28,7 +28,8 @@ if TYPE_CHECKING:
 
 Workers = Annotated[int | None, Option(min=1, help="Runs at once, in place of the file's.")]
 Scheduler = Annotated[
-    str | None, Option(metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")
+    str | None,
+    Option(metavar="ADDRESS", help="Run on this Dask scheduler: its address, or its file."),
 ]
 Keep = Annotated[
     bool, Option("--keep", help="If the simulator has changed, go on with the stored results.")
@@ -254,6 +255,8 @@ def _options(
             from saea.backends.executors import connect
 
             given["executor"] = stack.enter_context(connect(scheduler))
+        elif file.slurm:
+            given["executor"] = file.slurm
         yield Options(progress=progress, **given)
 
 

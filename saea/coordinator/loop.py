@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from saea.backends import tickets
-from saea.backends.backend import Finished, Job, Simulator
+from saea.backends.backend import WITHDRAWN, Finished, Job, Queueing, Simulator
 from saea.backends.in_process import InProcess
 from saea.backends.opening import open_backend
 from saea.backends.streams import forgiving_output
@@ -99,6 +99,7 @@ class Coordinator:
         runs = history.path and runs_folder(history.path)
         self._backend = open_backend(self._simulator, options.workers, options.executor, runs)
         self._in_process = isinstance(self._backend, InProcess)
+        self._queue = self._backend if isinstance(self._backend, Queueing) else None
         if not self._in_process or options.batch or options.retries:
             many = None
         self._vectorised = VectorisedCalls(many, history, self._proposer, self._outage)
@@ -171,8 +172,10 @@ class Coordinator:
             self._stopped = f"The time limit (max_time = {self._options.max_time:g} s) ran out."
         elif writer and writer.asked_to_stop():
             self._stopped = "It was asked to stop."
-        if self._stopped and self._running:
-            notify(f"{self._stopped} Waiting for {count(len(self._running), 'run')} to finish.")
+        if self._stopped and (running := self._progress_line().running):
+            notify(f"{self._stopped} Waiting for {count(running, 'run')} to finish.")
+        if self._stopped and self._queue:
+            self._queue.withdraw()
         return bool(self._stopped)
 
     def _start_one(self) -> bool:
@@ -245,6 +248,8 @@ class Coordinator:
         history, policy, results, checked = self._history, self._policy, [], False
         for job, outcome in finished:
             run, started = self._running.pop(job.name)
+            if outcome is WITHDRAWN:  # it stays pending, for the next coordinator
+                continue
             run = history.judged(outcome.onto(run))
             self._timing.paid(run.seconds)
             self.exhausted = False
@@ -294,11 +299,13 @@ class Coordinator:
             return
         if summarise:
             history.summarise()
-        if not history.changed:
+        if not history.changed and self._waiting == history.progress.waiting:
             return
-        left = self._progress_line().left
-        ends = left and time.time() + left
-        history.progress = replace(history.progress, running=len(self._running), ends=ends)
+        line = self._progress_line()
+        ends = line.left and time.time() + line.left
+        history.progress = replace(
+            history.progress, running=line.running, waiting=line.waiting, ends=ends
+        )
         for pause in COMMIT_PAUSES:
             with suppress(StoreError):
                 history.commit()
@@ -316,7 +323,7 @@ class Coordinator:
             self._enter([(job, outcome) for job, outcome in finished if job.name in self._running])
             self._running.clear()
             self._watch_dependencies(ending=True)
-            history.progress = replace(history.progress, running=0, ends=None)
+            history.progress = replace(history.progress, running=0, waiting=0, ends=None)
             if not self._copies:
                 spent = (history.setup.budget or 0) if is_spent else 0
                 history.progress = replace(
@@ -351,8 +358,14 @@ class Coordinator:
         history, copies = self._history, self._copies
         return len(copies - history.queued - history.out) if copies else history.done
 
+    @property
+    def _waiting(self) -> int:
+        return min(self._queue.waiting, len(self._running)) if self._queue else 0
+
     def _progress_line(self) -> ProgressLine:
         total = len(self._copies) if self._copies else self._budget
         failed, front = self._outage.failed - self._failed_before, self._history.progress.front
         left = None if self._stopped else self._timing.left(total, self._slots)
-        return ProgressLine(self._done(), total, len(self._running), failed, front, left)
+        waiting = self._waiting
+        running = len(self._running) - waiting
+        return ProgressLine(self._done(), total, running, failed, front, left, waiting)

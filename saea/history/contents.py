@@ -38,6 +38,7 @@ class Progress:
     stopped: str = ""  # why it ended, in words
     error: str = ""  # why the set-up was taken to be broken
     running: int = 0
+    waiting: int = 0  # jobs in Slurm's queue, which are not among those running
     ends: float | None = None  # when it expects to be done, in seconds since 1970
     feasible: int = 0
     front: int = 0

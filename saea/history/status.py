@@ -25,10 +25,13 @@ class ProgressLine(NamedTuple):
     failed: int
     front: int
     left: float | None
+    waiting: int = 0
 
     def __str__(self) -> str:
         done = f"{exact(self.done, 2)}" + (f"/{exact(self.budget, 2)}" if self.budget else "")
-        text = f"{done} done, {self.running} running, {self.failed} failed, front {self.front}"
+        queue = f", {self.waiting} queued in Slurm" if self.waiting else ""
+        text = f"{done} done, {self.running} running{queue}"
+        text += f", {self.failed} failed, front {self.front}"
         if self.left and self.left >= 1:
             text += f", about {_duration(self.left)} left"
         return text
@@ -45,8 +48,9 @@ def _duration(seconds: float) -> str:
 class StudyStatus:
     """`done` is what the finished runs have cost, and the other counts are of runs.
 
-    `pending` runs are out, and `running` of them run. `coarse` counts the finished runs of each
-    cheaper fidelity. The runs that measure a yield count only as `verified` or `to_verify`.
+    `pending` runs are out: `running` of them run, and `waiting` are in Slurm's queue. `coarse`
+    counts the finished runs of each cheaper fidelity. The runs that measure a yield count only as
+    `verified` or `to_verify`.
     """
 
     path: str
@@ -62,6 +66,7 @@ class StudyStatus:
     added: int
     pending: int
     running: int
+    waiting: int
     queued: int
     feasible: int
     front: int
@@ -89,13 +94,13 @@ class StudyStatus:
             "stopped early": self.stopped_early,
             "added": self.added,
             "excluded": self.excluded,
-            "pending": max(self.pending - self.running, 0),
+            "pending": max(self.pending - self.running - self.waiting, 0),
             "queued": self.queued,
             "made to verify": self.verified,
             "left to verify": self.to_verify,
         }
         counts = ", ".join(f"{n} {what}" for what, n in others.items() if n or what == "feasible")
-        lines = [f"{self.path}: {state}", str(ProgressLine(*counted))]
+        lines = [f"{self.path}: {state}", str(ProgressLine(*counted, self.waiting))]
         lines.append(f"{counts}; method {self.method}, seed {self.seed}")
         for one in self.failures[:_REASONS]:
             lines.append(
@@ -141,6 +146,7 @@ def read_status(path: Path) -> StudyStatus:
         added=len(runs) - len(own),
         pending=statuses[Status.PENDING],
         running=min(progress.running, statuses[Status.PENDING] + to_verify) if live else 0,
+        waiting=progress.waiting if live else 0,
         queued=statuses[Status.QUEUED],
         feasible=progress.feasible,
         front=progress.front,
