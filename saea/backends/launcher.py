@@ -26,15 +26,19 @@ from saea.simulators.program import Program
 from saea.simulators.templates import NoValueError
 
 SUPERVISOR = [sys.executable, "-I", "-S", supervisor.__file__]
-_RESUMPTIONS = 2  # of a run from its last good step, before the machine's trouble is reported
+RESUMPTIONS = 2  # of a run from its last good step, before the machine's trouble is reported
 _LABEL = 60  # characters of a label in a folder's name; old solvers cut long paths short
 
 
 class Launcher:
-    """Threads may share one. With `isolate`, a function always runs in worker processes."""
+    """Threads may share one. With `isolate`, a function always runs in worker processes.
 
-    def __init__(self, simulator: Simulator, isolate: bool) -> None:
-        self._simulator, self._processes = simulator, None
+    `in_a_job` is for a scheduler's job, whose processes all end together: another job, on any host,
+    goes on from its checkpoint.
+    """
+
+    def __init__(self, simulator: Simulator, isolate: bool, in_a_job: bool = False) -> None:
+        self._simulator, self._in_a_job, self._processes = simulator, in_a_job, None
         if isinstance(simulator, Function) and (isolate or simulator.needs_a_process):
             self._processes = Processes(simulator)
 
@@ -49,15 +53,16 @@ class Launcher:
                 with suppress(FileExistsError):  # a task from before a restart got in first
                     outcome = self._attempt(job, ticket)
                     can_go_on = outcome.cause is Cause.MACHINE and ticket.has_a_checkpoint
-                    if not can_go_on or (resumptions := resumptions + 1) > _RESUMPTIONS:
+                    if self._in_a_job or not can_go_on or resumptions == RESUMPTIONS:
                         return outcome
+                    resumptions += 1
         except OSError as error:
             return disk_fault(error)
         return outcome
 
     def _attempt(self, job: Job, ticket: Ticket) -> Outcome:
         if isinstance(self._simulator, Program):
-            return _supervised(self._simulator, job, ticket)
+            return _supervised(self._simulator, job, ticket, self._in_a_job)
         if self._processes:
             return self._processes.attempt(job.design, ticket)
         with ticket.held():
@@ -76,10 +81,10 @@ def disk_fault(error: OSError) -> Outcome:
     return Outcome(Cause.SETUP if lasting else Cause.MACHINE, f"cannot prepare the run: {error}")
 
 
-def _supervised(program: Program, job: Job, ticket: Ticket) -> Outcome:
+def _supervised(program: Program, job: Job, ticket: Ticket, in_a_job: bool) -> Outcome:
     assert ticket.runs
     try:
-        folder, work = prepare(program, job, ticket)
+        folder, work = prepare(program, job, ticket, in_a_job)
     except SaeaError as error:
         return Outcome(Cause.ERROR if isinstance(error, NoValueError) else Cause.SETUP, str(error))
     status = subprocess.run(
@@ -101,14 +106,16 @@ def _supervised(program: Program, job: Job, ticket: Ticket) -> Outcome:
     return Outcome(Cause.MACHINE, reason, folder=str(folder))
 
 
-def prepare(program: Program, job: Job, ticket: Ticket) -> tuple[Path, bytes]:
+def prepare(
+    program: Program, job: Job, ticket: Ticket, in_a_job: bool = False
+) -> tuple[Path, bytes]:
     """The run's folder, ready, and the stdin for `SUPERVISOR` in that folder.
 
     Raises SaeaError if the set-up is broken, or a placeholder has no value for the design.
     """
     assert ticket.runs
     is_plain = not program.steps[0].name
-    signature = "" if is_plain else _signature(program)
+    signature = "" if is_plain else _signature(program, in_a_job)
     start = None if is_plain else Checkpoint.find(ticket.path, ticket.runs, signature)
     folder = ticket.runs / start.folder if start else _fresh_folder(ticket.runs, job)
     try:
@@ -126,9 +133,10 @@ def prepare(program: Program, job: Job, ticket: Ticket) -> tuple[Path, bytes]:
     return folder, marshal.dumps((libraries, from_there, work))
 
 
-def _signature(program: Program) -> str:
+def _signature(program: Program, in_a_job: bool) -> str:
     """It has the host, since on another the solver of a lost supervisor may still be at work."""
-    return digest(repr((program.fingerprint(), program.rules.digest, os.uname().nodename)))
+    host = "" if in_a_job else os.uname().nodename
+    return digest(repr((program.fingerprint(), program.rules.digest, host)))
 
 
 def _fresh_folder(runs: Path, job: Job) -> Path:

@@ -6,6 +6,7 @@ A ticket is a path in RUNS/.pending, named for its job:
     TICKET.owner    "host pid time" of the process in charge, which touches it as a sign of life
     TICKET.receipt  JSON with any curves in base64, written in one step when the run ends
     TICKET.checkpoint   likewise after each step of a run but the last; see sequence.py
+    TICKET.task, .job, .report   of a Slurm job; see slurm/node.py
 
 The coordinator deletes them once the outcome is in the store.
 """
@@ -26,6 +27,7 @@ from saea.simulators.outcome import Outcome
 
 PENDING = ".pending"  # the folder of tickets, within that of the runs
 SILENCE = 90.0  # an owner on another host is dead after this long; NFS caches times for 60 s
+_SUFFIXES = ("wanted", "receipt", "owner", "checkpoint", "part", "task", "job", "report")
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +57,7 @@ class Ticket:
 
     def discard(self) -> None:
         """End the run if it is still going, and never collect it."""
-        for suffix in ("wanted", "receipt", "owner", "checkpoint", "part") if self.runs else ():
+        for suffix in _SUFFIXES if self.runs else ():
             with suppress(OSError):
                 self._file(suffix).unlink()
 
