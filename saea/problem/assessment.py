@@ -175,7 +175,7 @@ def _blank(n: int, width: int) -> tuple[Array, Names]:
 
 def nondominated(F: Array, keep_equal: bool = False) -> Mask:
     """The rows of the finite array `F` that no other dominates."""
-    if not len(F):
-        return np.zeros(0, dtype=bool)
+    if not F.size:
+        return np.ones(len(F), dtype=bool)
     wide = F if F.shape[1] > 1 else np.hstack([F, F])
     return moocore.is_nondominated(wide, keep_weakly=keep_equal)

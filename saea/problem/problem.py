@@ -55,7 +55,8 @@ class Problem:
 
     An objective is "min", "max" or an `Objective`. Its name is that of an output or a variable, or
     is an expression. A constraint is text, or a function of one dict of variables and outputs that
-    returns a number (feasible at <= 0) or True for feasible.
+    returns a number (feasible at <= 0) or True for feasible. Without objectives, a study seeks one
+    design that meets the constraints.
 
     `data` names measurements for the formulas: each a number, an array, or a table as a DataFrame,
     a dict or a file. The columns of the table `seen` are `seen.x`, `seen.y` and so on.
@@ -80,7 +81,7 @@ class Problem:
     def __init__(
         self,
         variables: Mapping[str, Variable],
-        objectives: Mapping[str, str | Objective],
+        objectives: Mapping[str, str | Objective] | None = None,
         constraints: Iterable[Constraint] | Constraint = (),
         data: Mapping[str, Any] | None = None,
         *,
@@ -90,7 +91,8 @@ class Problem:
         min_yield: float | None = None,
     ) -> None:
         check_names(variables, "variables", MAX_VARIABLES, "{'x': saea.Real(0, 1)}")
-        check_names(objectives, "objectives", MAX_OBJECTIVES, "{'mass': 'min'}")
+        objectives = {} if objectives is None else objectives
+        check_names(objectives, "objectives", MAX_OBJECTIVES, "{'mass': 'min'}", least=0)
         for name, variable in variables.items():
             if not isinstance(variable, Variable):
                 raise InputError(
@@ -132,6 +134,11 @@ class Problem:
         rules = [one for one in limits if not one.quantity.simulated]
         self.domain = Domain(self.space, [*rules, *self._formulas.finite_rules()])
         self.limits = [one for one in limits if one.quantity.simulated]  # those on outputs
+        if not (self.goals or self.limits):
+            raise InputError(
+                "there is nothing to seek. Give objectives, such as mass = 'min', or constraints "
+                "on outputs, such as 'stress <= 200'"
+            )
         self.constraints = tuple(dict.fromkeys(limit.label for limit in limits))
         quantities = [*self.goals, *(limit.quantity for limit in limits)]
         self.outputs = self._plainly(name for one in quantities for name in one.outputs)

@@ -107,6 +107,11 @@ class StudyFile:
             with self._blaming(f"fidelities.{name}"):
                 fidelities[name] = Fidelity(**fidelity.model_dump())
         more = self._table.model_dump(include={"derived", "cases", "min_yield"})
+        if not (objectives or constraints):
+            raise InputError(
+                f"{self.path}: objectives: missing. Add an [objectives] table, with lines such as "
+                'mass = "min". To seek any design within limits, give only constraints.'
+            )
         with self._blaming():
             return Problem(variables, objectives, constraints, data, fidelities=fidelities, **more)
 

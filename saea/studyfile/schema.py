@@ -161,7 +161,7 @@ class StudyTable(_Table):
     min_yield: Scalar = None
     learn_from: Annotated[list[str] | None, BeforeValidator(_paths)] = None
     variables: dict[str, Annotated[VariableTable, BeforeValidator(_variable)]]
-    objectives: dict[str, Annotated[ObjectiveTable, _short_for("direction")]]
+    objectives: dict[str, Annotated[ObjectiveTable, _short_for("direction")]] = {}
     derived: dict[str, Scalar] = {}
     cases: dict[str, dict[str, Scalar]] = {}
     fidelities: dict[str, FidelityTable] = {}
@@ -214,7 +214,6 @@ _SYNONYMS = {
 }
 _EXAMPLES = {
     "variables": "Add a [variables] table, with lines such as width = { low = 1, high = 5 }.",
-    "objectives": 'Add an [objectives] table, with lines such as mass = "min".',
     "direction": 'Add direction = "min" or "max".',
     "pattern": "Add pattern = 'Drag: (\\S+)'.",
 }
