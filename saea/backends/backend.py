@@ -1,5 +1,6 @@
 """What every backend does: submit, poll, cancel, and find again what an earlier one started."""
 
+import sys
 from typing import NamedTuple, Protocol, runtime_checkable
 
 from saea.backends.tickets import Ticket
@@ -67,3 +68,8 @@ def collect(simulator: Simulator, job: Job, ticket: Ticket) -> Outcome | None:
         if outcome.is_about_the_design:  # other trouble may have passed since
             return outcome
     return None if job.may_start else CANCELLED
+
+
+def tell(text: str) -> None:
+    """Say why nothing is happening."""
+    print(text, file=sys.stderr, flush=True)

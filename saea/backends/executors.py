@@ -1,14 +1,15 @@
 """Run jobs on a concurrent.futures.Executor or a Dask client."""
 
-import os
+import re
 import shutil
 import socket
+import time
 from concurrent.futures import BrokenExecutor, CancelledError, Future
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
-from saea.backends.backend import Job, Simulator
+from saea.backends.backend import Finished, Job, Simulator, tell
 from saea.backends.launcher import Launcher
 from saea.backends.pool import Pool, scratch_folder, told, unexpected
 from saea.backends.tickets import PENDING, Ticket
@@ -17,6 +18,8 @@ from saea.record import Cause
 from saea.simulators.outcome import Outcome
 
 _CONNECTING = 20  # seconds to wait for a scheduler to answer
+_STARTING = 600  # seconds to wait for a scheduler's file
+_IDLE = 5.0  # seconds between two looks at whether a cluster has any worker
 
 
 def connect(address: str) -> Any:
@@ -25,14 +28,33 @@ def connect(address: str) -> Any:
         from distributed import Client
     except ImportError:
         raise SaeaError('A scheduler needs Dask: pip install "saea[dask]".') from None
-    where = {"scheduler_file" if os.path.isfile(address) else "address": address}  # noqa: PTH113
+    file = Path(address)
+    is_address = re.search(r"://|:\d+$", address) or not (file.suffix or file.parent.name)
+    if is_address and not file.is_file():
+        where = {"address": address}
+        remedy = "Give the address that `dask scheduler` prints, such as tcp://node1:8786."
+    else:
+        _await_file(file)
+        where = {"scheduler_file": address}
+        remedy = "If that file is of a scheduler that has ended, delete it and start a new one."
     try:
         return Client(**where, timeout=_CONNECTING, set_as_default=False)
     except (OSError, ValueError) as error:
-        raise SaeaError(
-            f"No Dask scheduler answers at {address} ({error}). "
-            "Give the address that `dask scheduler` prints, such as tcp://node1:8786."
-        ) from None
+        raise SaeaError(f"No Dask scheduler answers at {address} ({error}). {remedy}") from None
+
+
+def _await_file(file: Path) -> None:
+    """A scheduler that was started just now has not written it yet."""
+    deadline = time.monotonic() + _STARTING
+    if not file.is_file():
+        tell(f"Waiting for a Dask scheduler to write {file}.")
+    while not file.is_file():
+        if time.monotonic() > deadline:
+            raise SaeaError(
+                f"There is still no {file} after {_STARTING / 60:g} minutes. Give the path that "
+                "`dask scheduler --scheduler-file` was given."
+            )
+        time.sleep(0.2)
 
 
 def _is_dask(executor: Any) -> bool:
@@ -47,23 +69,34 @@ class OnExecutor(Pool):
     ) -> None:
         if isinstance(executor, type) or not callable(getattr(executor, "submit", None)):
             raise InputError(
-                "executor must be a concurrent.futures.Executor or a Dask client, not "
-                f"{executor!r}. For a Dask cluster, pass Client(cluster)."
+                "executor must be a saea.Slurm(...), a Dask client or a concurrent.futures."
+                f"Executor, not {executor!r}. For a Dask cluster, pass Client(cluster)."
             )
         super().__init__(simulator, workers, runs, isolate=False)
         self._executor = executor
         self._futures: dict[str, Future[Outcome]] = {}
+        self._client = getattr(executor, "_client", executor)  # of client.get_executor()
+        self._counted, self._is_told = time.monotonic(), False
 
     @property
     def slots(self) -> int:
         """As many as it runs at once just now; at least 1, which wakes an adaptive cluster."""
-        executor = getattr(self._executor, "_client", self._executor)  # of client.get_executor()
-        if self._workers or not _is_dask(executor):
-            return self._workers or getattr(executor, "_max_workers", None) or 1
-        try:
-            return sum(executor.nthreads().values()) or 1
-        except Exception:  # the scheduler is gone, which the next task will report
-            return 1
+        if self._workers or not _is_dask(self._client):
+            return self._workers or getattr(self._client, "_max_workers", None) or 1
+        return self._dask_threads() or 1
+
+    def _dask_threads(self) -> int | None:
+        with suppress(Exception):  # the scheduler is gone, which the next task will report
+            return sum(self._client.nthreads().values())
+        return None
+
+    def wait(self, timeout: float | None = None) -> Finished:
+        if _is_dask(self._client) and time.monotonic() > self._counted + _IDLE:
+            self._counted, is_empty = time.monotonic(), self._dask_threads() == 0
+            if is_empty and not self._is_told:
+                tell("The Dask cluster has no workers. The study waits until one joins.")
+            self._is_told = is_empty
+        return super().wait(timeout)
 
     def _run(self, job: Job, ticket: Ticket) -> Outcome:
         options = {"pure": False} if _is_dask(self._executor) else {}  # or equal calls are merged

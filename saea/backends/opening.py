@@ -6,6 +6,7 @@ from typing import Any
 
 from saea.backends.backend import Backend, Job, Simulator
 from saea.backends.in_process import InProcess
+from saea.backends.slurm.request import Slurm
 from saea.record import Design
 from saea.simulators.function import Function
 from saea.simulators.outcome import Outcome
@@ -17,12 +18,17 @@ def open_backend(
 ) -> Backend:
     """`runs` holds the run folders, and the tickets that outlive the coordinator."""
     runs = runs and runs.absolute()
+    workers = workers or (1 if isinstance(executor, Slurm) else None)
     alone = executor is None and workers in (None, 1)
     if alone and isinstance(simulator, Function) and not simulator.needs_a_process:
         return InProcess(simulator, runs)
     at_once = workers or getattr(executor, "_max_workers", None)  # unknown for a cluster
     if isinstance(simulator, Program) and not alone and at_once != 1:
         simulator.check_parallel()
+    if isinstance(executor, Slurm):
+        from saea.backends.slurm.jobs import OnSlurm
+
+        return OnSlurm(simulator, workers, runs, executor)
     from saea.backends.executors import OnExecutor
     from saea.backends.pool import Pool
 

@@ -189,3 +189,33 @@ def test_the_steps_of_a_run_outlive_their_dask_worker(client, problem, tmp_path,
     (tmp_path / "go").touch()
     assert workers.wait(90)[0][1].outputs == {"f": 1}
     assert pids(tmp_path / "starts") == started
+
+
+def test_a_scheduler_file_that_is_not_there_yet_is_awaited(client, tmp_path, capsys, monkeypatch):
+    file = tmp_path / "scheduler.json"
+    writer = threading.Timer(0.3, file.write_text, [f'{{"address": "{client.scheduler.address}"}}'])
+    writer.start()
+    with executors.connect(str(file)) as second:
+        assert second.scheduler.address == client.scheduler.address
+    assert f"Waiting for a Dask scheduler to write {file}" in capsys.readouterr().err
+    monkeypatch.setattr(executors, "_STARTING", 0)
+    with pytest.raises(saea.SaeaError, match=r"still no .*misspelt\.json"):
+        executors.connect(str(tmp_path / "misspelt.json"))
+
+
+def test_a_cluster_without_workers_is_told_once_and_awaited(capsys, monkeypatch, tmp_path):
+    from distributed import LocalCluster
+
+    monkeypatch.setattr(executors, "_IDLE", 0)
+    options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": str(tmp_path)}
+    options["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}
+    with (
+        LocalCluster(n_workers=0, processes=False, protocol="tcp", **options) as cluster,
+        executors.connect(cluster.scheduler_address) as client,
+    ):
+        workers = open_backend(Function(dict), 4, client)
+        workers.submit(Job("job-1", 1, {"x": 1.5}))
+        assert workers.wait(0.05) == workers.wait(0.05) == []
+        assert capsys.readouterr().err.count("The Dask cluster has no workers") == 1
+        cluster.scale(1)
+        assert workers.wait(90)[0][1].outputs == {"x": 1.5}
