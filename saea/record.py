@@ -54,6 +54,7 @@ class Origin(StrEnum):
     """Why a method chose a design. docs/method.md explains each."""
 
     INITIAL = "initial"
+    SOURCE = "source"
     LOCAL = "local"
     GLOBAL = "global"
     WIDE = "wide"

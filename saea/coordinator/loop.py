@@ -15,6 +15,7 @@ from saea.backends.in_process import InProcess
 from saea.backends.opening import open_backend
 from saea.backends.streams import forgiving_output
 from saea.coordinator import recovery
+from saea.coordinator.cheap import CheapCalls, Many
 from saea.coordinator.failures import FailurePolicy
 from saea.coordinator.options import Options
 from saea.coordinator.outage import OutageDetector
@@ -23,7 +24,6 @@ from saea.coordinator.proposer import Proposer
 from saea.coordinator.signals import Signals
 from saea.coordinator.stopping import EarlyStops
 from saea.coordinator.timing import Timing
-from saea.coordinator.vectorised import Many, VectorisedCalls
 from saea.coordinator.watch import DependencyWatch
 from saea.errors import InputError
 from saea.history.contents import runs_folder
@@ -35,6 +35,8 @@ from saea.history.store import StoreError
 from saea.record import Run, RunKey
 from saea.simulators.assets import changed_while_running
 from saea.simulators.fingerprint import fingerprint
+from saea.simulators.function import Function
+from saea.simulators.outcome import Outcome
 from saea.text import count
 
 if TYPE_CHECKING:
@@ -100,9 +102,7 @@ class Coordinator:
         self._backend = open_backend(self._simulator, options.workers, options.executor, runs)
         self._in_process = isinstance(self._backend, InProcess)
         self._queue = self._backend if isinstance(self._backend, Queueing) else None
-        if not self._in_process or options.batch or options.retries:
-            many = None
-        self._vectorised = VectorisedCalls(many, history, self._proposer, self._outage)
+        self._cheap = self._cheap_calls(None if options.retries else many)
         self._display = display(options.progress, self._progress_line)
         if not self._copies:  # these do not change how the study itself ended
             history.progress = replace(history.progress, stopped="", error="")
@@ -120,6 +120,17 @@ class Coordinator:
                 self._wind_up(orderly)
         if self._policy.broken:
             raise self._policy.error()
+
+    def _cheap_calls(self, many: Many | None) -> CheapCalls | None:
+        """None where each run must be seen to before the next."""
+        history, simulator, options = self._history, self._simulator, self._options
+        if not (self._in_process and isinstance(simulator, Function) and history.problem.is_plain):
+            return None
+        if options.batch or self._only is not None or (options.progress and not many):
+            return None
+        return CheapCalls(
+            simulator, many, history, self._proposer, self._outage, self._timing, self._signals
+        )
 
     def _resume(self, runs: Path | None) -> None:
         """End the jobs that no longer count, and take up the runs that are still out."""
@@ -148,8 +159,10 @@ class Coordinator:
         going = not self._stopping() and not self._policy.check
         if going and self._outage.in_doubt(self._budget):
             self._check_the_setup()
-        elif going and self._vectorised.run(self._budget, self._timing, self._signals):
-            self._after(self._history.runs[self._history.last_id])
+        elif going and self._cheap and (made := self._cheap.run(self._budget)):
+            self._after(made.recorded)
+            if made.odd:
+                self._enter_one(*made.odd)
         elif going and len(self._running) < self._slots and self._start_one():
             self._collect(_POLL if self._in_process else 0)
         elif self._running:
@@ -242,6 +255,12 @@ class Coordinator:
         with self._signals.interruptible:
             finished = [] if self.signal else self._backend.wait(timeout)
         self._enter(finished)
+
+    def _enter_one(self, key: RunKey, outcome: Outcome) -> None:
+        """A run that was made without the backend."""
+        run = self._history.name_job(self._history.run(key))
+        self._running[run.job] = run, time.monotonic() - outcome.seconds
+        self._enter([(Job(run.job, key.trial, {}), outcome)])
 
     def _enter(self, finished: Finished) -> None:
         """Store what has finished, and only then let the backend forget it."""

@@ -240,12 +240,12 @@ class History(Contents):
         return self.put(Run(id, *run[1:]))
 
     def add_results(
-        self, proposals: Sequence[Proposal], results: Sequence[Outputs], seconds: float
+        self, proposals: Sequence[Proposal], results: Sequence[Outputs], times: Sequence[float]
     ) -> None:
         """Many new trials that ran well, at far less cost than by `add`. For studies in memory."""
         self._evaluate()
         id, ok = self.last_id, Status.OK
-        for (design, origin, _, _), outputs in zip(proposals, results, strict=True):
+        for (design, origin, _, _), outputs, seconds in zip(proposals, results, times, strict=True):
             id += 1
             self.trials[id], self.runs[id] = (
                 Trial(id, design, origin),

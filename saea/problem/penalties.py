@@ -10,7 +10,6 @@ import re
 import sys
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -115,9 +114,11 @@ class _OneCase:
     def _suspects(self, outputs: Outputs) -> list[Code]:
         values: list[Any] = list(map(outputs.get, self._names))
         alike = len(values) > 1 and values.count(values[0]) == len(values)
-        with suppress(TypeError, ValueError):  # the usual case, kept quick
+        try:  # the usual case, kept quick
             if self._stated is None and not alike and max(map(abs, values)) < LEAST:
                 return []
+        except (TypeError, ValueError):
+            pass
         values = list(map(last_rows(outputs, but=self._curves).get, self._names))
         alike = len(values) > 1 and values.count(values[0]) == len(values)
         numbers = [(name, x) for name, x in zip(self._names, values, strict=True) if _is_number(x)]

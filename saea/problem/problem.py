@@ -331,6 +331,12 @@ class Problem:
             inputs |= {name: (filled[name] or 0) if x is None else x for name, x in own.items()}
         return inputs
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether a simulator gets just the design, and a run is judged by its outputs alone."""
+        more = self.cases, self.fidelities, self.derived, self.space.activity.conditions
+        return not (any(more) or self._functions)
+
     def input_samples(self) -> dict[str, list[Any]]:
         """For each input, the values to try a deck on: all of a few, or the least and the most."""
         samples = {name: samples_of(one) for name, one in self.variables.items()}

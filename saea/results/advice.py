@@ -15,7 +15,8 @@ from saea.results.analysis import Analysis, RunKind
 from saea.text import count, listing, percent, show
 
 FEW_RUNS = 20  # fewer say nothing of the search
-SAMPLED = (Origin.INITIAL, Origin.SPACE_FILLING, "queued")  # runs that no search chose
+# The runs that no search chose.
+SAMPLED = (Origin.INITIAL, Origin.SOURCE, Origin.SPACE_FILLING, "queued", "baseline")
 FIRST_RUNS = 10  # feasible ones, from whose median a single objective's gain is counted
 RELIABLE = 0.1  # of the variance: a validation error below it is small next to the trade-off
 EXACT = 1e-6  # models this good lead to the optimum at once, and the later runs go elsewhere

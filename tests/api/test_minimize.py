@@ -61,6 +61,21 @@ def test_vectorised_calls_give_the_same_study_as_single_ones(method, raises, tmp
     pd.testing.assert_frame_equal(fast.evaluations, slow.evaluations)
 
 
+def test_a_cheap_function_gives_the_same_study_in_memory_as_in_a_file(tmp_path):
+    def uneven(call, design):
+        odd = [crash, lambda: {"cost": 1.0}, lambda: {"cost": 1e30, "loss": 1e30}]
+        odd.append(lambda: {"cost": "0.5", "loss": [0.25], "trace": [1.0, 2.0]})
+        if call == 58:
+            raise KeyboardInterrupt
+        return odd[call // 7 % 4]() if call % 7 == 0 else None
+
+    fast = run(counted(uneven)[0], 60)
+    with pytest.raises(KeyboardInterrupt) as slow:
+        run(counted(uneven)[0], 60, path=tmp_path / "a.db")
+    assert statuses(fast)[-2:] == ["ok", "pending"] and statuses(fast).count("failed") == 6
+    pd.testing.assert_frame_equal(fast.evaluations, slow.value.result.evaluations)
+
+
 @pytest.mark.parametrize("method", METHODS)
 def test_a_study_that_is_interrupted_again_and_again_repeats_an_unbroken_one(method, tmp_path):
     def patchy(call, design):
