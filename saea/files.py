@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from saea.errors import InputError
+from saea.system import WINDOWS, patiently
 
 
 @contextmanager
@@ -18,10 +19,12 @@ def replacing(path: Path, remedy: str) -> Iterator[Path]:
             yield draft
             if target.exists():
                 draft.chmod(target.stat().st_mode)
-            draft.replace(target)
+            patiently(lambda: draft.replace(target))
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
+        if WINDOWS and isinstance(error, PermissionError):
+            remedy = f"If another program has it open, close it there. {remedy}"
         raise InputError(f"Cannot write {path}: {error.strerror}. {remedy}") from None
 
 

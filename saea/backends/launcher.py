@@ -1,5 +1,6 @@
 """Make attempts on this machine: a program under a supervisor, or a function."""
 
+import errno
 import marshal
 import os
 import pickle
@@ -14,6 +15,7 @@ from typing import Any
 
 from saea.backends import supervisor
 from saea.backends.backend import CANCELLED, Job, Simulator, collect
+from saea.backends.native import native
 from saea.backends.processes import Processes
 from saea.backends.sequence import Checkpoint, StepSequence
 from saea.backends.tickets import PENDING, Ticket
@@ -21,11 +23,12 @@ from saea.errors import SaeaError
 from saea.record import Cause
 from saea.simulators.assets import digest
 from saea.simulators.function import Function, call
-from saea.simulators.outcome import Outcome, killed
+from saea.simulators.outcome import Outcome, died
 from saea.simulators.program import Program
 from saea.simulators.templates import NoValueError
+from saea.system import host
 
-SUPERVISOR = [sys.executable, "-I", "-S", supervisor.__file__]
+SUPERVISOR = native.SUPERVISOR
 RESUMPTIONS = 2  # of a run from its last good step, before the machine's trouble is reported
 _LABEL = 60  # characters of a label in a folder's name; old solvers cut long paths short
 
@@ -87,22 +90,17 @@ def _supervised(program: Program, job: Job, ticket: Ticket, in_a_job: bool) -> O
         folder, work = prepare(program, job, ticket, in_a_job)
     except SaeaError as error:
         return Outcome(Cause.ERROR if isinstance(error, NoValueError) else Cause.SETUP, str(error))
-    status = subprocess.run(
-        SUPERVISOR,
-        input=work,
-        cwd=folder,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,
-        check=False,
-    ).returncode
+    null = subprocess.DEVNULL
+    process = native.detach(SUPERVISOR, cwd=folder, stdin=subprocess.PIPE, stdout=null, stderr=null)
+    process.communicate(work)
+    status = process.returncode
     if receipt := ticket.follow():
         return program.read(receipt, ticket.runs)
     reason = "the run was ended"
-    if status > 0:
+    if failure := died("the run's supervisor", status):
+        reason = failure.reason
+    elif status > 1 and status in errno.errorcode:  # Windows gives 1 to a process that is killed
         reason = f"the run's result could not be written ({os.strerror(status)})"
-    elif status < 0:
-        reason = killed("the run's supervisor", -status).reason
     return Outcome(Cause.MACHINE, reason, folder=str(folder))
 
 
@@ -135,8 +133,8 @@ def prepare(
 
 def _signature(program: Program, in_a_job: bool) -> str:
     """It has the host, since on another the solver of a lost supervisor may still be at work."""
-    host = "" if in_a_job else os.uname().nodename
-    return digest(repr((program.fingerprint(), program.rules.digest, host)))
+    where = "" if in_a_job else host()
+    return digest(repr((program.fingerprint(), program.rules.digest, where)))
 
 
 def _fresh_folder(runs: Path, job: Job) -> Path:

@@ -19,6 +19,7 @@ from saea.simulators.function import Function
 from saea.simulators.outcome import Outcome
 
 _CLOSING = supervisor.GRACE + 8  # the longest wait for cancelled runs to end
+_PATIENCE = 0.5  # seconds of one wait, which Ctrl-C does not interrupt on Windows
 
 
 def scratch_folder(simulator: Simulator) -> Path | None:
@@ -71,6 +72,8 @@ class Pool:
 
     def wait(self, timeout: float | None = None) -> Finished:
         finished: Finished = []
+        while timeout is None and self._threads and not finished:
+            finished = self.wait(_PATIENCE)
         with suppress(Empty):
             while self._threads:
                 job, outcome = self._done.get(not finished, timeout)

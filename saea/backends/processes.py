@@ -1,6 +1,6 @@
 """Worker processes for a Python function, one design each at a time.
 
-They are plain subprocesses in sessions of their own. So one can die without its neighbours, Ctrl-C
+They are plain subprocesses apart from the terminal. So one can die without its neighbours, Ctrl-C
 does not reach them, they start inside Dask's daemons, and they inherit the environment unchanged.
 """
 
@@ -15,10 +15,11 @@ from multiprocessing.connection import Pipe
 from threading import Event, Lock
 
 from saea.backends import supervisor
+from saea.backends.native import native
 from saea.backends.tickets import Ticket
 from saea.record import Cause, Design
 from saea.simulators.function import Function
-from saea.simulators.outcome import Outcome, killed, timed_out
+from saea.simulators.outcome import Outcome, died, timed_out
 
 _START = "import sys; sys.path[:] = sys.argv[3:]; from saea.backends.serve import serve; serve()"
 
@@ -68,14 +69,15 @@ class _Worker:
         cwd = simulator.cwd
         self._crash_log = tempfile.TemporaryFile()  # noqa: SIM115
         self.pipe, theirs = Pipe()
+        self._relays = native.relays()
         with theirs:
-            files = theirs.fileno(), self._crash_log.fileno()
-            self.process = subprocess.Popen(
-                [sys.executable, "-c", _START, *map(str, files), *map(os.path.abspath, sys.path)],
+            files = native.handles(theirs.fileno(), self._crash_log.fileno())
+            self.process = native.detach(
+                [native.PYTHON, "-c", _START, *map(str, files), *map(os.path.abspath, sys.path)],
+                files,
                 stdin=subprocess.DEVNULL,
                 cwd=cwd if cwd and cwd.is_dir() else None,
-                pass_fds=files,
-                start_new_session=True,
+                **{name: relay.file for name, relay in self._relays.items()},
             )
 
     def attempt(self, design: Design, ticket: Ticket) -> Outcome:
@@ -97,10 +99,12 @@ class _Worker:
             return self._simulator.read(receipt, ticket.runs)
         status = self.process.returncode
         cause, reason = Cause.ERROR, f"the function ended its process (exit {status})"
-        if seconds >= (timeout or inf):  # so the signal that ended it was ours
+        if seconds >= (timeout or inf):  # so it was we who ended it
             cause, reason = timed_out(timeout)
-        elif status < 0:
-            cause, reason = killed("the worker process", -status)
+        elif self._closed.is_set():
+            cause, reason = Cause.MACHINE, "the run was cancelled"
+        elif failure := died("the worker process", status):
+            cause, reason = failure
         if cause is Cause.ERROR and not self._loaded:
             cause, reason = Cause.SETUP, f"while it was being loaded, {reason}"
         self._crash_log.seek(0)
@@ -113,15 +117,21 @@ class _Worker:
             over = self._closed.is_set() or time.monotonic() >= deadline
             if over or self.process.poll() is not None:
                 raise EOFError
+            for relay in self._relays.values():
+                relay.pass_on()
+        for relay in self._relays.values():
+            relay.drain()
         return self.pipe.recv()
 
     def _kill(self) -> None:
         with suppress(subprocess.TimeoutExpired):  # one that is dying keeps its own exit status
             self.process.wait(0.05)
-        supervisor.end_tree(self.process.pid)
+        native.end_tree(self.process.pid)
         self.process.wait()
 
     def end(self) -> None:
         self._kill()
         self.pipe.close()
         self._crash_log.close()
+        for relay in self._relays.values():
+            relay.close()

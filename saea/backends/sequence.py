@@ -22,6 +22,7 @@ from saea.simulators.inputs import COMMAND_FILE, STEPS_FILE
 from saea.simulators.plan import RunPlan
 from saea.simulators.run_rules import SoFar
 from saea.simulators.stopping import StopRule
+from saea.system import is_link, patiently
 
 _COARSEST_TICK = 2.0  # seconds between the times that a file can have, on FAT
 Stamps = dict[str, list[int]]  # by path within the folder: a file's time and size; [] for a folder
@@ -53,7 +54,7 @@ class Checkpoint(NamedTuple):
         """Delete what the step that was cut off has left."""
         for name in sorted(_stamps(folder).keys() - self.stamps.keys(), reverse=True):
             path = folder / name
-            path.rmdir() if path.is_dir() and not path.is_symlink() else path.unlink()
+            patiently(path.rmdir if path.is_dir() and not is_link(path) else path.unlink)
 
 
 @dataclass
@@ -147,6 +148,7 @@ def _stamps(folder: Path) -> Stamps:
     for parent, folders, files in os.walk(folder):
         here = Path(parent).relative_to(folder)
         stamps |= {(here / name).as_posix(): [] for name in folders}
+        folders[:] = [name for name in folders if not is_link(Path(parent, name))]
         for name in files:
             with suppress(OSError):  # a process in the background may delete it meanwhile
                 stat = Path(parent, name).lstat()

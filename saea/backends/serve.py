@@ -6,16 +6,14 @@ result on, within the timeout. Then it exits.
 
 import faulthandler
 import os
-import select
-import signal
 import sys
 import time
 from contextlib import suppress
-from multiprocessing.connection import Connection
 from threading import Lock, Thread
 
 from saea.backends import supervisor
-from saea.backends.streams import discard_output, forgiving_output
+from saea.backends.native import native
+from saea.backends.streams import forgiving_output
 from saea.backends.tickets import Ticket
 from saea.errors import SaeaError
 from saea.record import Cause, Design
@@ -25,11 +23,9 @@ from saea.simulators.pickling import PickledFunction
 
 
 def serve() -> None:
-    pipe, crash_log = Connection(int(sys.argv[1])), int(sys.argv[2])
-    for number in (pipe.fileno(), crash_log):
-        os.set_inheritable(number, False)
+    pipe, crash_log = native.take_over(int(sys.argv[1]), int(sys.argv[2]))
     faulthandler.enable(crash_log, all_threads=False)
-    supervisor.adopt_orphans()
+    native.adopt_orphans()
     server = _Server()
     with (
         forgiving_output(),
@@ -43,22 +39,18 @@ def serve() -> None:
         pipe.send(Outcome())
         while True:
             pipe.send(server.run(function, timeout, *pipe.recv()))
-    if server.orphaned:
-        supervisor.end_tree(os.getpid())
+    if server.is_orphaned():
+        native.end_tree(os.getpid())
     return None
 
 
 class _Server:
     def __init__(self) -> None:
-        self._coordinator = os.getppid()
+        self.is_orphaned = native.watch_parent()
         self._lock = Lock()  # the patrol takes it for good, so that a run it ends has no result
         self._job: tuple[Ticket, float | None, float] | None = None
         self._null = os.open(os.devnull, os.O_WRONLY)
         Thread(target=self._patrol, daemon=True).start()
-
-    @property
-    def orphaned(self) -> bool:
-        return os.getppid() != self._coordinator
 
     def run(
         self, function: PickledFunction, timeout: float | None, design: Design, ticket: Ticket
@@ -85,11 +77,11 @@ class _Server:
         while True:
             time.sleep(supervisor.BEAT)
             with self._lock:
-                if self.orphaned:
-                    _silence_closed_streams()
-                if self.orphaned and not self._worth_finishing():
-                    supervisor.end_tree(os.getpid())
-                    os.kill(os.getpid(), signal.SIGKILL)
+                if self.is_orphaned():
+                    native.silence_closed_streams()
+                if self.is_orphaned() and not self._worth_finishing():
+                    native.end_tree(os.getpid())
+                    native.die()
 
     def _worth_finishing(self) -> bool:
         if not self._job:
@@ -99,12 +91,3 @@ class _Server:
             ticket.publish(Outcome(*timed_out(timeout), seconds=seconds))
             return False
         return bool(ticket.runs) and ticket.wanted
-
-
-def _silence_closed_streams() -> None:
-    """Before the function starts a program that would die of writing to one."""
-    streams = select.poll()
-    for descriptor in (1, 2):
-        streams.register(descriptor, select.POLLHUP)
-    for descriptor, _ in streams.poll(0):
-        discard_output(descriptor)

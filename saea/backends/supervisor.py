@@ -3,7 +3,7 @@
 Run as a script, this starts an external command, waits for it and writes a receipt. It starts
 once per run, without site-packages, so it imports little. Only for a run of several steps does it
 load anything of saea's: sequence.py. Python workers use the same functions on themselves.
-tickets.py describes the files.
+tickets.py describes the files. Windows has a supervisor and an `end_tree` of its own: windows.py.
 """
 
 # Importing pathlib would double the start-up time.
@@ -23,14 +23,23 @@ if TYPE_CHECKING:
 BEAT = 0.25  # seconds between signs of life, and so the delay before a cancelled run ends
 GRACE = 2.0  # seconds from SIGTERM to SIGKILL, for a solver to hand back its licence or its job
 _SIGNAL_LAG = 1.0  # seconds that a signal to all of a job's processes may take from one to the next
-_STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _PR_SET_CHILD_SUBREAPER = 36
+
+if sys.platform == "win32":
+    from saea.system import host, patiently
+else:  # the same, since importing saea would slow the start
+
+    def host() -> str:
+        return os.uname().nodename
+
+    def patiently(action: "Any") -> "Any":
+        return action()
 
 
 def claim(ticket: str) -> None:
     """Become the ticket's owner. Raises FileExistsError when it has one."""
-    with open(f"{ticket}.owner", "x") as file:
-        file.write(f"{os.uname().nodename} {os.getpid()} {time.time()}")
+    with patiently(lambda: open(f"{ticket}.owner", "x", encoding="utf-8")) as file:
+        file.write(f"{host()} {os.getpid()} {time.time()}")
 
 
 def beat(ticket: str) -> bool:
@@ -47,7 +56,7 @@ def write_whole(ticket: str, suffix: str, text: str) -> None:
     """Write one of the ticket's files, so that no reader sees half of it."""
     with open(f"{ticket}.part", "w") as file:
         file.write(text)
-    os.replace(f"{ticket}.part", f"{ticket}.{suffix}")
+    patiently(lambda: os.replace(f"{ticket}.part", f"{ticket}.{suffix}"))
 
 
 def adopt_orphans() -> None:
@@ -109,18 +118,45 @@ def _traps_sigterm(pid: int) -> bool:
     return bool(caught >> (signal.SIGTERM - 1) & 1) or any(map(_traps_sigterm, children))
 
 
-class _Supervisor:
+class Supervisor:
     """Owns a ticket, and runs one command after another in the working directory."""
 
+    _why = ""  # "timeout" or "cancelled", once the run is to end; the first counts
+
     def __init__(self, ticket: str) -> None:
-        self._ticket, self._pid, self._deadline = ticket, 0, float("inf")
-        self._why = ""  # "timeout" or "cancelled", once the run is to end; the first counts
+        self._ticket, self._deadline = ticket, float("inf")
+        claim(ticket)
+        start_new_thread(self._watch, ())
+
+    def _watch(self) -> None:
+        while (wanted := beat(self._ticket)) and (left := self._deadline - time.monotonic()) > 0:
+            self._pause(min(BEAT, left))
+        self._why = self._why or ("timeout" if wanted else "cancelled")
+
+    def _pause(self, seconds: float) -> None:
+        time.sleep(seconds)
+
+    def execute(
+        self, argv: "Any", env: dict[str, str], streams: list[str], timeout: float, note: str
+    ) -> str | None:
+        """The command's receipt, which repeats the JSON of `note`. None if it was cancelled."""
+        raise NotImplementedError
+
+    def _receipt(
+        self, ended: str, status: int, error: int, seconds: float, note: str
+    ) -> str | None:
+        facts = f'"ended": "{ended}", "status": {status}, "errno": {error}, "seconds": {seconds}'
+        return None if ended == "cancelled" else f'{{{facts}, "note": {note}}}'
+
+
+class _PosixSupervisor(Supervisor):
+    def __init__(self, ticket: str) -> None:
+        self._main, self._pid = get_ident(), 0
         self._waiting = self._traps = self._terminated = False
-        for number in _STOPS:
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, self._interrupt)
         adopt_orphans()
-        claim(ticket)
-        start_new_thread(self._watch, (get_ident(),))
+        super().__init__(ticket)
 
     def _interrupt(self, number: int, _: object) -> None:
         self._terminated |= number != signal.SIGINT and self._why != "timeout"
@@ -129,19 +165,19 @@ class _Supervisor:
             self._waiting = False
             raise KeyboardInterrupt
 
-    def _watch(self, main: int) -> None:
-        while (wanted := beat(self._ticket)) and (left := self._deadline - time.monotonic()) > 0:
-            time.sleep(min(BEAT, left))
-            self._traps = self._traps or bool(self._pid and _traps_sigterm(self._pid))
-        self._why = self._why or ("timeout" if wanted else "cancelled")
+    def _pause(self, seconds: float) -> None:
+        time.sleep(seconds)
+        self._traps = self._traps or bool(self._pid and _traps_sigterm(self._pid))
+
+    def _watch(self) -> None:
+        super()._watch()
         while True:  # a signal that comes just before wait() does not interrupt it
-            signal.pthread_kill(main, signal.SIGINT)
+            signal.pthread_kill(self._main, signal.SIGINT)
             time.sleep(GRACE)
 
     def execute(
         self, argv: list[str], env: dict[str, str], streams: list[str], timeout: float, note: str
     ) -> str | None:
-        """The command's receipt, which repeats the JSON of `note`. None if it was cancelled."""
         if self._why:
             end_tree(os.getpid())
             return None
@@ -169,8 +205,7 @@ class _Supervisor:
         seconds = seconds or time.monotonic() - started
         if ended != "exit" or status < 0:
             end_tree(os.getpid())
-        facts = f'"ended": "{ended}", "status": {status}, "errno": {error}, "seconds": {seconds}'
-        return None if ended == "cancelled" else f'{{{facts}, "note": {note}}}'
+        return self._receipt(ended, status, error, seconds, note)
 
 
 def _spawn(argv: list[str], env: dict[str, str], streams: list[str]) -> int:
@@ -186,9 +221,8 @@ def _spawn(argv: list[str], env: dict[str, str], streams: list[str]) -> int:
     )
 
 
-def supervise(ticket: str, work: "tuple[Any, ...] | bytes") -> None:
+def _supervise(supervisor: Supervisor, ticket: str, work: "tuple[Any, ...] | bytes") -> None:
     """`work` is a `Launch` as a plain tuple, or a pickled `StepSequence`."""
-    supervisor = _Supervisor(ticket)
     if isinstance(work, tuple):
         receipt = supervisor.execute(*work)
     else:
@@ -206,11 +240,16 @@ def supervise(ticket: str, work: "tuple[Any, ...] | bytes") -> None:
         write_whole(ticket, "receipt", receipt)
 
 
-if __name__ == "__main__":
-    libraries, *arguments = marshal.load(sys.stdin.buffer)
+def main(kind: type[Supervisor]) -> int:
+    """Do the work that is on stdin. Returns 0, or the errno for which no receipt was left."""
+    libraries, ticket, work = marshal.load(sys.stdin.buffer)
     sys.path += libraries  # where saea is, and psutil, should there be a tree to end
     try:
-        supervise(*arguments)
+        _supervise(kind(ticket), ticket, work)
     except OSError as failure:
-        os._exit(failure.errno or 1)
-    os._exit(0)
+        return failure.errno or 1
+    return 0
+
+
+if __name__ == "__main__":
+    os._exit(main(_PosixSupervisor))

@@ -24,6 +24,7 @@ from typing import Any
 from saea.backends import supervisor
 from saea.curves import from_json, to_json
 from saea.simulators.outcome import Outcome
+from saea.system import host, patiently
 
 PENDING = ".pending"  # the folder of tickets, within that of the runs
 SILENCE = 90.0  # an owner on another host is dead after this long; NFS caches times for 60 s
@@ -44,6 +45,15 @@ class Ticket:
     def _file(self, suffix: str) -> Path:
         return Path(f"{self.path}.{suffix}")
 
+    def _has(self, suffix: str) -> bool:
+        return patiently(self._file(suffix).exists)
+
+    def _read(self, suffix: str) -> str:
+        return patiently(lambda: self._file(suffix).read_text("utf-8"))
+
+    def _delete(self, suffix: str) -> None:
+        patiently(lambda: self._file(suffix).unlink(missing_ok=True))
+
     def issue(self) -> None:
         """Ask for this run."""
         if self.runs:
@@ -53,51 +63,51 @@ class Ticket:
     def cancel(self) -> None:
         """End the run if it is still going. A receipt stays to be collected."""
         if self.runs:
-            self._file("wanted").unlink(missing_ok=True)
+            self._delete("wanted")
 
     def discard(self) -> None:
         """End the run if it is still going, and never collect it."""
         for suffix in _SUFFIXES if self.runs else ():
             with suppress(OSError):
-                self._file(suffix).unlink()
+                self._delete(suffix)
 
     def reset(self) -> None:
         """Forget an attempt that came to nothing."""
         for suffix in ("receipt", "owner") if self.runs else ():
-            self._file(suffix).unlink(missing_ok=True)
+            self._delete(suffix)
 
     @property
     def wanted(self) -> bool:
-        return not self.runs or self._file("wanted").exists()
+        return not self.runs or self._has("wanted")
 
     @property
     def has_a_checkpoint(self) -> bool:
-        return bool(self.runs) and self._file("checkpoint").exists()
+        return bool(self.runs) and self._has("checkpoint")
 
     @property
     def promises_a_result(self) -> bool:
         """Whether the run has ended with a receipt, or was started and is still wanted."""
-        return self._file("receipt").exists() or (self.wanted and self._file("owner").exists())
+        return self._has("receipt") or (self.wanted and self._has("owner"))
 
     def follow(self) -> dict[str, Any] | None:
         """Wait while a live process owns the ticket, then return its receipt if it left one."""
         if not self.runs:
             return None
         touched, heard = 0, time.monotonic()
-        while not self._file("receipt").exists():
+        while not self._has("receipt"):
             try:
-                owner = self._file("owner").read_text().split()
-                if touched != (touched := self._file("owner").stat().st_mtime_ns):
+                owner = self._read("owner").split()
+                if touched != (touched := patiently(self._file("owner").stat).st_mtime_ns):
                     heard = time.monotonic()
             except FileNotFoundError:
                 break
-            here = len(owner) == 3 and owner[0] == os.uname().nodename
+            here = len(owner) == 3 and owner[0] == host()
             alive = self._alive(int(owner[1]), float(owner[2])) if here else None
             if alive is False or (alive is None and time.monotonic() - heard > SILENCE):
                 break
             time.sleep(supervisor.BEAT)
         try:
-            return from_json(self._file("receipt").read_text(), b64decode)
+            return from_json(self._read("receipt"), b64decode)
         except (FileNotFoundError, ValueError):  # a power cut can leave it empty
             return None
 
@@ -105,13 +115,15 @@ class Ticket:
         """Whether the owner lives, if that can be told. A dead one's solver is ended."""
         import psutil
 
+        from saea.backends.native import native
+
         with suppress(psutil.Error):
             process = psutil.Process(pid)
             if process.create_time() > since + 1:  # a new holder of the number, or a new clock
                 return None
             if process.status() != psutil.STATUS_ZOMBIE:
                 return True
-        supervisor.end_tree(pid, inside=os.path.realpath(self.runs or "/nowhere"))
+        native.end_tree(pid, inside=os.path.realpath(self.runs or "/nowhere"))
         return False
 
     @contextmanager
@@ -132,7 +144,7 @@ class Ticket:
             yield
         finally:
             done.set()
-            self._file("owner").unlink(missing_ok=True)
+            self._delete("owner")
 
     def publish(self, outcome: Outcome) -> None:
         """Leave a receipt if the disk allows. A live coordinator gets the outcome without it."""

@@ -9,13 +9,19 @@ import shutil
 import sqlite3
 import tempfile
 from contextlib import ExitStack, closing, suppress
-from pathlib import Path
+from pathlib import Path, PurePath
 
 _WAIT = 60.0  # seconds for another's lock; a commit takes milliseconds
 
 
+def uri_of(path: PurePath, mode: str) -> str:
+    """SQLite takes no host, so that of a network share goes into the path: file:////host/share."""
+    place = path.as_uri().removeprefix("file:")
+    return f"file:{place if place.startswith('///') else '//' + place}?mode={mode}"
+
+
 def _connect(path: Path, mode: str) -> sqlite3.Connection:
-    uri = f"{path.resolve().as_uri()}?mode={mode}"
+    uri = uri_of(path.resolve(), mode)
     return sqlite3.connect(uri, _WAIT, isolation_level=None, check_same_thread=False, uri=True)
 
 

@@ -16,8 +16,10 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from saea.errors import SaeaError
+from saea.history.connections import uri_of
 from saea.history.contents import Contents
 from saea.history.store import Owner, Store, StoreError, reading
+from saea.system import WINDOWS
 
 HEARTBEAT = 2.0  # seconds
 SILENCE = 20.0  # a writer on another host that has been silent for this long is dead
@@ -122,6 +124,10 @@ class _Hold:
                     self.store.set_owner(None)
                 elif owner:
                     self.files.clear()  # they are the new owner's
+        # Deleting the lock's file is safe only while no other writer can have it: on POSIX while
+        # we hold the lock, and on Windows, which deletes no open file, whenever it succeeds.
+        if WINDOWS:
+            self.lock.close()
         for file in self.files:
             with suppress(OSError):
                 file.unlink()
@@ -174,7 +180,7 @@ def is_live(path: Path, owner: Owner | None) -> bool:
     if not owner or not file.exists():
         return False
     try:
-        with closing(sqlite3.connect(f"{file.as_uri()}?mode=ro", uri=True, timeout=0)) as db:
+        with closing(sqlite3.connect(uri_of(file, "ro"), uri=True, timeout=0)) as db:
             db.execute("PRAGMA user_version")
     except sqlite3.OperationalError as error:
         return error.sqlite_errorname == "SQLITE_BUSY"

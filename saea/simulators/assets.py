@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from saea.errors import SaeaError
+from saea.system import host, link
 
 CARRIED = 16 * 2**20  # bytes: a file up to this size is read once and travels with the simulator
 
@@ -24,7 +25,7 @@ def files_in(path: Path) -> list[Path]:
     for parent, folders, names in os.walk(path, followlinks=True):
         folders[:] = [name for name in folders if name not in ("__pycache__", ".git")]
         found += [Path(parent, name) for name in names]
-    return sorted(file for file in found if file.is_file())
+    return sorted(filter(Path.is_file, found), key=lambda file: file.parts)  # alike on any system
 
 
 def stamp(path: Path) -> list[int]:
@@ -42,7 +43,7 @@ def content_hash(path: Path, size: int | None = None) -> str:
             while block := stream.read(min(left, 2**20)):
                 hashed.update(block)
                 left -= len(block)
-        parts += [str(file.relative_to(path)), hashed.hexdigest()]
+        parts += [file.relative_to(path).as_posix(), hashed.hexdigest()]
     return digest("\n".join(parts))
 
 
@@ -74,7 +75,7 @@ class Asset:
         """Raise SaeaError unless the original is here and as it was."""
         if not self.source.exists():
             raise SaeaError(
-                f"{self.source} is not there on {os.uname().nodename}. Linked folders and files "
+                f"{self.source} is not there on {host()}. Linked folders and files "
                 f"over {CARRIED >> 20} MB must be on a disk that the workers share."
             )
         if stamp(self.source) != self.stamp and content_hash(self.source) != self.digest:
@@ -108,7 +109,7 @@ class Asset:
     def link_to(self, folder: Path) -> None:
         if self.reach(folder) == self.source:
             target = self._target(folder)
-            link = str(self.source)
+            spelt = str(self.source)
             if self.source.is_relative_to(folder.resolve().parents[1]):  # they may move together
-                link = os.path.relpath(self.source, target.parent.resolve())
-            target.symlink_to(link)
+                spelt = os.path.relpath(self.source, target.parent.resolve())
+            link(self.source, target, spelt)

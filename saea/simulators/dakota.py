@@ -1,13 +1,13 @@
 """Dakota's parameters and results files, so that its drivers work unchanged."""
 
 import re
-import shlex
 from collections.abc import Collection, Mapping, Sequence
 from enum import IntEnum, auto
 from typing import Any
 
 from saea.record import Design, Outputs
 from saea.simulators.fields import Unreadable, value_of
+from saea.system import typed
 
 REAL_FORMAT = ".15e"
 ONLY_WITH_THE_PROTOCOL = (
@@ -62,7 +62,7 @@ def call(argv: list[str], shell: bool, parameters: str, results: str, verbatim: 
     """The driver's command, with the two files' names in their places and at its end."""
     files = [parameters, results]
     if shell:
-        files = list(map(shlex.quote, files))
+        files = [typed([file]) for file in files]
     marked = dict(zip(("PARAMETERS", "RESULTS"), files, strict=True))
     argv = [_FILE_MARK.sub(lambda mark: marked[mark[1]], word) for word in argv]
     if verbatim:

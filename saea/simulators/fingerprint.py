@@ -1,5 +1,6 @@
 """What a simulator's results are tied to."""
 
+import os
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -71,7 +72,7 @@ def _source(function: FunctionType) -> str:
 def _files_of_program(program: Program, choices: set[str]) -> dict[str, Path]:
     inputs = program.inputs
     # A run has a folder of its own, so a deck needs one of these to reach the study's.
-    ways_out = "study_dir", "../", str(inputs.base)
+    ways_out = "study_dir", "../", f"..{os.sep}", str(inputs.base)
     texts = [text for _, text in program.texts if any(way in text for way in ways_out)]
     words = set(choices).union(*map(words_in, texts))
     for asset in inputs.code:

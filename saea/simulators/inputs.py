@@ -3,7 +3,6 @@
 import os
 import re
 import shlex
-import shutil
 import sys
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from math import inf
@@ -15,6 +14,7 @@ from saea.errors import InputError
 from saea.simulators import templates as fills
 from saea.simulators.assets import Asset, digest, files_in
 from saea.simulators.source import local_imports
+from saea.system import BATCH, WINDOWS, has_a_folder, on_the_path, plain_name, program_file
 
 Names = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 STREAMS = ("stdout", "stderr")
@@ -22,6 +22,7 @@ DESIGN_FILE = "design.json"
 COMMAND_FILE = "command.txt"  # in each run folder, to run it again by hand
 STEPS_FILE = ".steps.json"  # which steps ran there, and the files that each wrote
 _SCRIPTS = ".bash .csh .jar .jl .js .ksh .lua .m .pl .ps1 .py .r .rb .sh .tcl .wls .zsh"
+_WINDOWS_CODE = (*BATCH, ".exe", ".vbs") if WINDOWS else ()
 # What a wildcard must not catch: hidden files, and a study's own, which change as it runs.
 _OURS = re.compile(r"^\.|\.(runs|db|db[-.]\w+|html|toml)$")
 _PLACEHOLDER = re.compile(r"""\{\{\s*("\{\{"|[^{}\s][^{}]*?)\s*\}\}""")
@@ -52,6 +53,7 @@ def _words(line: str, operators: bool) -> list[str]:
     line = _PLACEHOLDER.sub(lambda found: f"\0{insides.index(found[1])}\0", line)
     lexer = shlex.shlex(line, posix=True, punctuation_chars=operators and "<>|&;")
     lexer.whitespace_split, lexer.commenters = True, ""
+    lexer.escape = "" if WINDOWS else "\\"  # there it parts folders
 
     def restore(found: re.Match[str]) -> str:
         return "{{" + insides[int(found[1])] + "}}"
@@ -100,7 +102,7 @@ class Inputs:
     ) -> None:
         """`named` has the templates, files and links, and `written` what a run produces."""
         self.base, self._logs = base, logs
-        self._written = {*logs, *map(os.path.normpath, written)}
+        self._written = {*logs, *map(plain_name, written)}
         self._for_a_shell: list[str] = []  # the scripts that must be found in the run folder
         self.templates: dict[str, Asset] = {}
         self.files: dict[str, Asset] = {}
@@ -160,13 +162,15 @@ class Inputs:
         words = _words_naming_files(argv, shell, stdin)
         for index, word in enumerate(words):
             path = Path(fills.fill(word, {"study_dir": self.base}))
-            name, source = os.path.normpath(path), Path(os.path.normpath(self.base / path))
+            if index == 0 and (program := program_file(self.base / path)):
+                path = path.with_name(program.name)
+            name, source = plain_name(path), Path(os.path.normpath(self.base / path))
             redirected = shell and index and words[index - 1].endswith(">")
             if redirected or name in self._written or not os.path.isfile(source):  # noqa: PTH113
                 continue
             if any(Path(name).is_relative_to(other) for other in self.taken):
                 continue
-            if index == 0 and "/" not in word and shutil.which(word):
+            if index == 0 and not has_a_folder(word) and on_the_path(word):
                 continue
             inside = source.is_relative_to(self.base) and not name.startswith("..")
             if _is_script(source, inside, index == 0):
@@ -199,7 +203,7 @@ class Inputs:
         if any(asset.source.suffix == ".py" for asset in assets):
             assets += self._imported.values()
         for name, asset in (self.templates | self.files).items():
-            if not {name, name.rpartition(".")[0]}.isdisjoint(map(os.path.normpath, words)):
+            if not {name, name.rpartition(".")[0]}.isdisjoint(map(plain_name, words)):
                 assets.append(asset)
         return [fills.decode(asset.content or b"") for asset in assets]
 
@@ -253,6 +257,8 @@ def _is_script(path: Path, inside: bool, first: bool) -> bool:
     """Whether a file is the user's code. An installed solver is not, nor is a data file."""
     if path.suffix.lower() in _SCRIPTS.split():
         return True
+    if path.suffix.lower() in _WINDOWS_CODE:
+        return inside or path.suffix.lower() != ".exe"
     with path.open("rb") as file:
         start = file.read(4)
     return start.startswith(b"#!") or (inside and (first or start == b"\x7fELF"))

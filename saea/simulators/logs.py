@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
+from saea.system import WINDOWS
+
 WINDOW = 16 << 20  # bytes that are searched at once. A smaller file is searched whole.
 OVERLAP = 1 << 20  # bytes that two windows share, so that no match falls between them
 _SHOWN = 200  # characters of a line in a message
@@ -38,6 +40,8 @@ class Log:
         start = max(start - start % 4, 0)  # never within a character of UTF-16
         data = self._bytes(start, self.size if end is None else min(end, self.size))
         text = data.decode(self._encoding, errors="replace").removeprefix("\ufeff")
+        if WINDOWS and self._encoding == "utf-8" and "\ufffd" in text[3 if start else 0 : -1]:
+            text = data.decode("mbcs", errors="replace")  # the system's code page
         if "\r" in text:
             text = text.replace("\r\n", "\n").replace("\r", "\n")
         return _COLOUR.sub("", text) if "\x1b" in text else text

@@ -10,6 +10,21 @@ from saea.record import Cause, Failure, Outputs, Run, Status
 SHORTAGES = (errno.ENOSPC, errno.EDQUOT, errno.ENOMEM, errno.EMFILE, errno.ENFILE, errno.EAGAIN)
 # Signals that a person, a scheduler or the out-of-memory killer sends. A crash raises others.
 _FROM_OUTSIDE = ("SIGKILL", "SIGTERM", "SIGHUP", "SIGINT")
+# Windows has no signals, but statuses from 2**31 up to those that stand for exit(-1) and its like.
+_CRASHES = range(0x80000000, 0xF0000000)
+_ON_WINDOWS = {
+    0x40010004: (Cause.MACHINE, "was ended by a log-off or a shutdown"),
+    0xC0000005: (Cause.ERROR, "crashed with an access violation"),
+    0xC0000017: (Cause.MACHINE, "found no memory"),
+    0xC000007B: (Cause.SETUP, "needs a DLL that is damaged or for another processor"),
+    0xC00000FD: (Cause.ERROR, "crashed with a stack overflow"),
+    0xC000012D: (Cause.MACHINE, "found no memory"),
+    0xC0000135: (Cause.SETUP, "needs a DLL that is not on the PATH"),
+    0xC0000139: (Cause.SETUP, "needs another version of a DLL"),
+    0xC000013A: (Cause.MACHINE, "was ended by Ctrl-C or a closed console"),
+    0xC0000142: (Cause.MACHINE, "could not start a DLL"),
+    0xC000026B: (Cause.MACHINE, "was ended by a log-off or a shutdown"),
+}
 
 
 class Outcome(NamedTuple):
@@ -46,6 +61,16 @@ def killed(who: str, number: int) -> Failure:
     if name in _FROM_OUTSIDE:
         return Failure(Cause.MACHINE, f"{who} was killed from outside ({name})")
     return Failure(Cause.ERROR, f"{who} crashed ({name})")
+
+
+def died(who: str, status: int) -> Failure | None:
+    """The failure, if this status is not one that the process chose."""
+    if status < 0:
+        return killed(who, -status)
+    if status in _CRASHES or status in _ON_WINDOWS:
+        cause, what = _ON_WINDOWS.get(status, (Cause.ERROR, "crashed"))
+        return Failure(cause, f"{who} {what} (status 0x{status:08X})")
+    return None
 
 
 def timed_out(timeout: float | None) -> Failure:

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shlex
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from math import inf
@@ -11,16 +10,18 @@ from typing import Any, NamedTuple
 
 from saea.errors import SaeaError
 from saea.record import Design
+from saea.simulators import cmd
 from saea.simulators.inputs import COMMAND_FILE, logs_of
 from saea.simulators.run_rules import RunRules
 from saea.simulators.steps import Order
 from saea.simulators.templates import encode
+from saea.system import WINDOWS, typed
 
 
 class Launch(NamedTuple):
     """What to start in a prepared folder. The receipt repeats `note`, which is JSON."""
 
-    argv: list[str]
+    argv: list[str] | str  # one line, if it is for cmd
     env: dict[str, str]
     streams: list[str]  # the files for stdin, stdout and stderr
     timeout: float
@@ -56,13 +57,16 @@ class RunPlan:
         step, env = order.step, {**inherited, "PWD": str(folder), **order.env}
         argv = order.command(folder, env, made)
         if order.path:  # as Dakota does, so that a driver finds its helpers by name
-            env["PATH"] = f"{folder}:.:{order.path}:{env.get('PATH', os.defpath)}"
+            env["PATH"] = os.pathsep.join(
+                [str(folder), ".", order.path, env.get("PATH", os.defpath)]
+            )
+        line = cmd.command_line(argv) if WINDOWS else None
         with (folder / COMMAND_FILE).open("ab") as file:
-            file.write(encode(f"{shlex.join(argv)}\n"))
+            file.write(encode(f"{line or typed(argv)}\n"))
         for name, text in order.parameters.items():
             (folder / name).write_bytes(encode(text))
         stdin = order.resolved(order.stdin, made) if order.stdin else os.devnull
-        if not (folder / stdin).exists():
+        if order.stdin and not (folder / stdin).exists():
             raise SaeaError(
                 f"stdin: there is no {stdin}. Name a template or a file beside the study."
             )
@@ -81,4 +85,4 @@ class RunPlan:
             "fidelity": self.fidelity,
         }
         streams = [stdin, *logs_of(step.name).values()]
-        return Launch(argv, env, streams, min(own, left), json.dumps(note))
+        return Launch(line or argv, env, streams, min(own, left), json.dumps(note))

@@ -22,6 +22,7 @@ from saea.simulators.outcome import Outcome
 from saea.simulators.plan import RunPlan
 from saea.simulators.run_rules import RunRules
 from saea.simulators.steps import PLACED, Order, Step, blaming, chosen, keys_by_step
+from saea.system import variable
 
 if TYPE_CHECKING:
     from saea.problem.problem import Problem
@@ -114,11 +115,12 @@ class Program:
             filled = fills.check(text, where, samples)
             if where != "results":  # the name of such a file is no input
                 found += filled
+        scripts = {word: str(asset.source) for word, asset in self.inputs.scripts.items()}
         for i in range(max(map(len, samples.values()))):  # a shell may refuse a value
             values = {name: options[i % len(options)] for name, options in samples.items()}
             for step in self.steps:
                 with blaming(step.name), suppress(fills.NoValueError):
-                    step.command(values, ())
+                    step.check_values(values, scripts)
         for name, group in self.groups.items():
             spec = dakota.REAL_FORMAT if group is dakota.Group.CONTINUOUS else None
             found.append(fills.Placeholder(name, spec))
@@ -238,7 +240,7 @@ class Program:
 
     def _order(self, step: Step, values: Design, id: int, scripts: dict[str, str]) -> Order:
         with step.blamed():
-            env = {name: fills.fill(value, values) for name, value in step.env.items()}
+            env = {variable(name): fills.fill(text, values) for name, text in step.env.items()}
             stdin = step.stdin and fills.fill(step.stdin, values)
             parameters, path = {}, str(self.inputs.base) if step.parameters else ""
             if step.parameters and (responses := step.rules.responses):

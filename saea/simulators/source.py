@@ -8,6 +8,7 @@ hash, so it must stay as it is; values.py finds what exists only at run time.
 import ast
 import dis
 import inspect
+import os
 import sys
 import sysconfig
 import textwrap
@@ -76,7 +77,8 @@ def _imports(node: ast.AST, file: Path, root: Path) -> Iterator[Path]:
 
 def is_users_file(file: str) -> bool:
     installed = {"site-packages", "dist-packages"} & set(Path(file).parts)
-    return not (installed or file.startswith(("<frozen", *(f"{each}/" for each in _LIBRARIES))))
+    libraries = (os.path.normcase(f"{each}/") for each in _LIBRARIES)
+    return not (installed or os.path.normcase(file).startswith(("<frozen", *libraries)))
 
 
 def is_users_module(module: ModuleType | None) -> bool:

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,10 +9,11 @@ from inspect import signature
 from pathlib import Path
 from typing import Any, Literal
 
+from saea import system
 from saea.checks import suggestion
 from saea.durations import seconds
 from saea.errors import InputError, SaeaError
-from saea.simulators import dakota
+from saea.simulators import cmd, dakota
 from saea.simulators import shell as shells
 from saea.simulators import templates as fills
 from saea.simulators.inputs import listed, split
@@ -91,11 +91,20 @@ class Step:
 
     def command(self, values: Mapping[str, Any], scripts: Collection[str]) -> list[str]:
         """The command, filled but for the words that name `scripts`."""
-        argv = ["/bin/sh", "-c", *self.argv] if self.shell else self.argv
+        shell = cmd.shell() if system.WINDOWS else ["/bin/sh", "-c"]
+        argv = [*shell, *self.argv] if self.shell else self.argv
         filled = [word if word in scripts else fills.fill(word, values) for word in argv]
         if shells.is_script(argv):
             filled[:3] = shells.command(filled[0], argv[2], values)
+        elif system.WINDOWS and cmd.is_script(argv) and (self.shell or argv[-1] not in scripts):
+            filled[-1] = cmd.script(argv[-1], values)
         return filled
+
+    def check_values(self, values: Mapping[str, Any], scripts: Mapping[str, str]) -> None:
+        """Raise InputError if one of these would not stay text. `scripts` is as in an `Order`."""
+        first, *rest = self.command(values, ())
+        if system.WINDOWS:
+            cmd.command_line([scripts.get(first) or system.on_the_path(first) or first, *rest])
 
 
 @dataclass(frozen=True)
@@ -112,7 +121,7 @@ class Order:
 
     def resolved(self, word: str, made: Collection[str]) -> str:
         """A script runs where it is, unless an earlier step has made a file of its name."""
-        return word if os.path.normpath(word) in made else self.scripts.get(word, word)
+        return word if system.plain_name(word) in made else self.scripts.get(word, word)
 
     def command(self, folder: Path, env: Mapping[str, str], made: Collection[str]) -> list[str]:
         """Raises SaeaError if there is no such program."""
@@ -122,18 +131,18 @@ class Order:
 
     def check_program(self, folder: Path, inherited: Mapping[str, str]) -> None:
         """As `command`, ahead of time. One with a path, such as ./solver, may yet be made."""
-        if "/" not in self.argv[0]:
+        if not system.has_a_folder(self.argv[0]):
             self.command(folder, {**inherited, **self.env}, ())
 
 
 def _locate(program: str, folder: Path, env: Mapping[str, str]) -> str:
     """The program's path: on the PATH, or else in the run folder."""
-    if "/" not in program and (found := shutil.which(program, path=env.get("PATH"))):
+    if not system.has_a_folder(program) and (found := system.on_the_path(program, env.get("PATH"))):
         return os.path.abspath(found)  # noqa: PTH100  (its links may matter, as a venv's do)
-    if not (local := folder / Path(program).expanduser()).is_file():
+    if not (local := system.program_file(folder / Path(program).expanduser())):
         spaced = " Each argument is an item of its own in the list." * (" " in program)
         raise SaeaError(
-            f"there is no program {program!r} on the PATH of {os.uname().nodename} or beside the "
+            f"there is no program {program!r} on the PATH of {system.host()} or beside the "
             f"study file. Install it, load its module, or give its full path.{spaced}"
         )
     return str(local)
@@ -187,6 +196,8 @@ def keys_by_step(keys: Keys) -> dict[str, dict[str, Any]]:
             raise InputError(
                 f"steps: name a step by up to 40 letters, digits, - or _, not {name!r}."
             )
+        if system.is_a_device(name):
+            raise InputError(f"steps: Windows allows no file {name}.stdout.log. Rename the step.")
         if name.casefold() in map(str.casefold, found):
             raise InputError(f"steps: two are named {name!r}. Give each a name of its own.")
         _refuse_unknown(step, [*known, "name"], f"steps.{name}.")

@@ -5,6 +5,7 @@ way is searched in its turn.
 """
 
 import ast
+import os
 import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
@@ -12,6 +13,7 @@ from pathlib import Path
 
 from saea.simulators.assets import files_in
 from saea.simulators.source import local_imports, tidy
+from saea.system import WINDOWS
 
 _SEARCHED = 2**20  # bytes: a larger file is data, and names no others
 _FOLDER_FILES = 1000  # a folder that is named, with more files than this, holds results
@@ -32,6 +34,8 @@ def words_in(text: str, python: bool = False) -> set[str]:
         with suppress(SyntaxError, ValueError):
             constants = [x for x in ast.walk(ast.parse(tidy(text))) if isinstance(x, ast.Constant)]
             pieces = [x.value for x in constants if isinstance(x.value, str)]
+    if WINDOWS:  # %~dp0 is a batch file's own folder
+        pieces = [re.sub(r"\\|%~dp0", "/", piece) for piece in pieces]
     words = {word for piece in pieces for word in [*_SEPARATORS.split(piece), *piece.split("/")]}
     folders = {word for piece in pieces for word in re.findall(r"[\w.-]+/", piece)}
     # What follows a > is surely a file if it has an ending or a folder, and is no comparison.
@@ -46,27 +50,28 @@ def used_files(homes: Iterable[Path], words: set[str], choices: Collection[str])
     A file that is named for one of the variables' `choices`, such as steel.csv, counts too.
     """
     found: dict[str, Path] = {}
-    known, words = -1, set(words)
+    known, words = -1, set(map(os.path.normcase, words))
     while known < len(found):
         known = len(found)
         for home in homes:
             for file in _named(home, words, choices):
                 if file not in found.values():
                     found.setdefault(file.relative_to(home).as_posix(), file)
-                    words |= _words_of(file)
+                    words.update(map(os.path.normcase, _words_of(file)))
     return found
 
 
 def _named(folder: Path, words: set[str], choices: Collection[str]) -> Iterator[Path]:
     with suppress(OSError):
         for entry in sorted(folder.iterdir()):
-            if _NEVER.search(entry.name) or not (entry.name in words or entry.stem in choices):
+            name = os.path.normcase(entry.name)
+            if _NEVER.search(entry.name) or not (name in words or entry.stem in choices):
                 continue
             if entry.is_file() and not entry.with_suffix(".db").exists():  # not the study file
                 yield from local_imports(entry, folder) if entry.suffix == ".py" else [entry]
             elif entry.is_dir() and (within := list(_named(entry, words, choices))):
                 yield from within
-            elif entry.is_dir() and f"{entry.name}/" in words:  # its files' names are computed
+            elif entry.is_dir() and name + os.sep in words:  # its files' names are computed
                 files = files_in(entry)
                 yield from files if len(files) <= _FOLDER_FILES else ()
 

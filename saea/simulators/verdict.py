@@ -6,7 +6,6 @@ import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
-from signal import SIGKILL, SIGTERM
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from saea.checks import suggestion
@@ -19,16 +18,17 @@ from saea.simulators.extraction import STRUCTURED, Extractor, Wanted
 from saea.simulators.fields import Fields, Suffixes, Unreadable
 from saea.simulators.inputs import STREAMS, Names, listed, logs_of
 from saea.simulators.logs import Log
-from saea.simulators.outcome import SHORTAGES, Outcome, killed, timed_out
+from saea.simulators.outcome import SHORTAGES, Outcome, died, killed, timed_out
 from saea.simulators.templates import fill
+from saea.system import WINDOWS, relative
 
 if TYPE_CHECKING:
     from saea.problem.problem import Problem
 
 _TAIL = 12  # lines of each log that go into the message
 _ALARM = re.compile(r"^.*\b(?:error|fatal|failed)\b.*$", re.IGNORECASE | re.MULTILINE)
-_NO_PROGRAM = (126, 127)  # a shell's, or the loader's for a missing library
-_CHILD_KILLED = (128 + SIGKILL, 128 + SIGTERM)  # as a wrapper script reports it
+_NO_PROGRAM = (9009,) if WINDOWS else (126, 127)  # a shell's, or the loader's for a library
+_CHILD_KILLED = () if WINDOWS else (137, 143)  # 128 + SIGKILL or SIGTERM, from a wrapper script
 
 
 def compiled(key: str, pattern: str) -> re.Pattern[str]:
@@ -197,10 +197,10 @@ class Rules:
         folder, study = step.folder.resolve(), step.folder.parent.parent
 
         def within(name: str) -> str:
-            return Path(os.path.relpath((folder / name).resolve(), folder)).as_posix()
+            return relative((folder / name).resolve(), folder)
 
         def is_own(file: str, name: str) -> bool:
-            if within(name).startswith("../"):
+            if not (folder / name).resolve().is_relative_to(folder):
                 named = [x in file for x in ("run_id", "case", "fidelity") if x in step.values]
                 return "run_id" in file and all(named)  # any other has been written over since
             if within(name) in step.later or (
@@ -275,8 +275,9 @@ class Rules:
             return Failure(cause, _cannot_start(program, number))
         if receipt["ended"] == "timeout":
             return timed_out(receipt["note"]["timeout"])
-        if status < 0:
-            return killed(name, -status)
+        if failure := died(name, status):
+            return failure
+        status -= 2**32 if status >= 2**31 else 0  # as the program meant it, and as cmd shows it
         allowed = status in self.ok_exit if self.ok_exit is not None else not (status and lack)
         if allowed:
             return self._objection(logs) or lack
@@ -362,6 +363,11 @@ def _cannot_start(program: str, number: int) -> str:
         errno.EACCES: f"Make it executable (chmod +x {program}), or name its interpreter first.",
         errno.ENOEXEC: "Start it with a line such as #!/bin/sh, or name its interpreter first.",
     }
+    if WINDOWS:
+        advice = {
+            errno.ENOEXEC: 'Name its interpreter first, as in ["{{python}}", "solver.py"].',
+            errno.ENODEV: "cmd needs a drive letter for a network share. Map one with net use.",
+        }
     return f"cannot start {program}: {os.strerror(number)}. {advice.get(number, '')}".strip()
 
 

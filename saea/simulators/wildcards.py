@@ -1,6 +1,7 @@
 """Which file a results name stands for in a run's folder: post/*/force.dat is the latest time's."""
 
 import glob
+import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,7 +17,8 @@ def matches(folder: Path, name: str) -> list[str]:
     if (folder / name).is_file():
         return [name]
     found = glob.glob(name, root_dir=folder, recursive=True)  # noqa: PTH207  (it may be absolute)
-    return sorted(each for each in found if not is_log(each) and (folder / each).is_file())
+    names = (each.replace(os.sep, "/") for each in found)
+    return sorted(each for each in names if not is_log(each) and (folder / each).is_file())
 
 
 def latest(names: Sequence[str]) -> str:
