@@ -1,6 +1,5 @@
 """From a command's STUDY argument, a study file or its .db, to a study or its results."""
 
-import shlex
 import sys
 from contextlib import suppress
 from dataclasses import replace
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from saea.errors import InputError
+from saea.system import typed
 
 if TYPE_CHECKING:
     from saea.api.result import Result
@@ -33,7 +33,7 @@ def db_path(path: Path) -> Path:
 
 def command(name: str, path: Path, *more: str) -> str:
     """A command for the user to copy."""
-    return shlex.join(["saea", name, str(path), *more])
+    return typed(["saea", name, str(path), *more])
 
 
 def stored(path: Path) -> Path:

@@ -27,7 +27,7 @@ _CHEAP = _STRETCH / 10
 _NUMBERS = frozenset((float, int, bool))
 
 
-class Stretch(NamedTuple):
+class CheapRuns(NamedTuple):
     recorded: list[Run]  # the last of them, to be shown
     odd: tuple[RunKey, Outcome] | None = None  # a run that is out, and is still to be judged
 
@@ -42,7 +42,7 @@ class CheapCalls:
     timing: Timing
     signals: Signals
 
-    def run(self, budget: float) -> Stretch | None:
+    def run(self, budget: float) -> CheapRuns | None:
         """Evaluate the planned designs that fit in the budget. None if this is no time to."""
         history, proposer, timing = self.history, self.proposer, self.timing
         room = int(budget - history.spent)
@@ -55,10 +55,10 @@ class CheapCalls:
         if len(planned) < 2 or self.signals.caught:
             return None
         if self.many and self._at_once(self.many, planned):
-            return Stretch(history.runs[history.last_id])
+            return CheapRuns(history.runs[history.last_id])
         return self._one_by_one(planned, budget)
 
-    def _one_by_one(self, planned: list[Proposal], budget: float) -> Stretch:
+    def _one_by_one(self, planned: list[Proposal], budget: float) -> CheapRuns:
         """Up to the first outcome that is no plain result. An interrupted run stays out."""
         function, signals, timing = self.simulator.function, self.signals, self.timing
         plain, began, is_out = list[Outcome](), time.monotonic(), False
@@ -79,7 +79,7 @@ class CheapCalls:
                 self._record([one.outputs for one in plain], seconds, began)
             recorded = self.history.runs[self.history.last_id] if plain else []
             keys = self.proposer.take_new(1, budget) if is_out else []
-        return Stretch(recorded, (keys[0], outcome) if keys else None)
+        return CheapRuns(recorded, (keys[0], outcome) if keys else None)
 
     def _is_plain(self, design: Design, outcome: Outcome) -> bool:
         history, outputs = self.history, outcome.outputs

@@ -1,7 +1,6 @@
 """Carry stored results over to a changed problem, and keep them apart from a changed simulator."""
 
 import json
-import shlex
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Literal
@@ -16,6 +15,7 @@ from saea.problem.evaluation import broken_limit
 from saea.problem.problem import Problem
 from saea.problem.variables import Real
 from saea.record import Design, Fingerprint, Reader, Run, Status
+from saea.system import typed
 from saea.text import count, listing
 
 OnChange = Literal["keep", "set-aside"]
@@ -185,7 +185,7 @@ def _ask_for_the_case(history: History, options: list[str], on_change: OnChange 
     raise StudyChanged(
         f"{what} To go on with them, say which case {which} ({listing(options)}): "
         f"previous={{'case': {options[0]!r}}} in Python, or `saea run --previous-case "
-        f"{shlex.quote(options[0])}`.",
+        f"{typed(options[:1])}`.",
         can_keep=len(options) == 1,
     )
 

@@ -30,6 +30,7 @@ from saea.history.contents import (
     Streak,
 )
 from saea.record import Cause, Evaluation, ReadingRules, Refit, Run, RunKey, Status, Trial
+from saea.system import patiently, plain_name
 
 FORMAT = 2
 _APPLICATION_ID = int.from_bytes(b"saea")
@@ -104,7 +105,7 @@ class Store:
             leftover.unlink(missing_ok=True)
         with closing(Store(draft, "x")) as store, store.transaction():
             store.write_all(contents)
-        draft.replace(path)
+        patiently(lambda: draft.replace(path))
 
     @property
     def format(self) -> int:
@@ -221,7 +222,9 @@ class Store:
         if not set(map(type, cells)) <= _TYPES.get(name, {dict if name in _JSON else str}):
             raise ValueError(f"the column {name} holds a value of the wrong kind")
         if name == "folder":
-            return [self._home + x[2:] if x.startswith("./") else x for x in cells]
+            return [
+                self._home + x[2:].replace("/", os.sep) if x.startswith("./") else x for x in cells
+            ]
         if kind := _KINDS.get(name):
             return [None if cell is None else kind(cell) for cell in cells]
         return cells
@@ -298,7 +301,7 @@ class Store:
     def _cells(self, run: Run) -> Run:
         """A folder beside the study is stored relative to it, so that they can move together."""
         if run.folder.startswith(self._home):
-            return run._replace(folder=f"./{run.folder.removeprefix(self._home)}")
+            return run._replace(folder=f"./{plain_name(run.folder.removeprefix(self._home))}")
         return run
 
     def _insert(self, table: str, rows: Iterable[Sequence[Any]]) -> None:

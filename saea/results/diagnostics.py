@@ -17,7 +17,7 @@ AT_LIMIT = 0.05  # of the range of a constraint's margin, outliers left out
 _MOST_DIGITS = 15  # of a float that mean something
 # Numbers and paths differ from run to run, but an exit code names a kind of failure.
 _PARTICULARS = re.compile(
-    r"(\b(?:code|status|signal) -?\d+)|(?<![\w.])-?\d[\w.+-]*|(?:/[^\s/]+){2,}"
+    r"(\b(?:code|status|signal) -?\d+)|(?<![\w.])-?\d[\w.+-]*|(?:[/\\][^\s/\\]+){2,}"
 )
 
 

@@ -1,13 +1,13 @@
 """The study file that `saea init` writes."""
 
 import json
-import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from saea.errors import InputError
 from saea.simulators.templates import BUILT_IN, Placeholder, decode, placeholders
+from saea.system import relative
 
 _STARTER = """\
 # A saea study. Paths are relative to this file.
@@ -84,7 +84,7 @@ def write_starter(target: Path, decks: Sequence[Path]) -> list[str]:
             if name not in BUILT_IN:  # a formula's format tells nothing of its variables
                 found.setdefault(name, each if name == each.formula else Placeholder(name))
     variables = "\n".join(map(_variable, found.values())) or _EXAMPLE_VARIABLES
-    command = _command([os.path.relpath(deck, target.parent) for deck in decks])
+    command = _command([relative(deck, target.parent) for deck in decks])
     text = _STARTER.format(
         name=target.name, db=target.with_suffix(".db").name, variables=variables, command=command
     )
@@ -108,7 +108,7 @@ def _command(decks: list[str]) -> str:
         return _EXAMPLE_COMMAND
     first = Path(decks[0])
     words = [*_SOLVERS.get(first.suffix.lower(), ["your-solver"])]
-    words.append(first.name if first.parts[0] == ".." else decks[0])
+    words.append(first.name if first.parts[0] == ".." or first.is_absolute() else decks[0])
     return f"command = {_toml(words)}   # EDIT: your solver\ntemplates = {_toml(decks)}"
 
 
