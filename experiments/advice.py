@@ -83,7 +83,9 @@ TUNING = [
     *list(SINGLE)[:8],
 ]
 TESTING = [
-    name for name in [*GROUP_OF, *SINGLE] if name not in TUNING and GROUP_OF.get(name) != "held-out"
+    name
+    for name in [*GROUP_OF, *SINGLE]
+    if name not in TUNING and GROUP_OF.get(name) in (None, "base", "wide", "untidy")
 ]
 NOISY_TUNING = ["rosenbrock-2", "branin", "bowl-5", "zdt2-interior", "zdt3", "crash-pockets"]
 NOISY_TUNING += ["disc-brake"]

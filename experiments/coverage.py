@@ -135,7 +135,9 @@ def table(rows: pd.DataFrame, unwidened: pd.DataFrame) -> pd.DataFrame:
 def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, required=True, metavar="DIR")
-    parser.add_argument("--group", nargs="+", choices=GROUPS, default=list(GROUPS))
+    parser.add_argument(
+        "--group", nargs="+", choices=GROUPS, default=["base", "wide", "untidy", "held-out"]
+    )
     parser.add_argument("--only", nargs="+", choices=GROUP_OF, metavar="CASE")
     parser.add_argument("--seeds", nargs="+", type=int, default=[1])
     parser.add_argument("--budgets", nargs="+", type=int, default=BUDGETS)

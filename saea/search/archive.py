@@ -18,7 +18,7 @@ from saea.problem.cases import MAX_CASES
 from saea.problem.frame import RunFrame
 from saea.problem.problem import Problem
 from saea.problem.variables import Array, Indices, Mask
-from saea.record import Cause, Evaluation, Status
+from saea.record import UNINFORMATIVE, Cause, Evaluation, Status
 from saea.search.decomposition import Readings
 from saea.search.offsets import Offsets, case_inputs, stand_in
 from saea.search.responses import Responses
@@ -29,8 +29,6 @@ _TOO_FAR = 10.0  # box widths; a design further out would squash the box in the 
 _FLAGS = ("good", "complete", "finished", "crashed", "pending", "allowed", "former")
 # A run that failed for one of these causes ended well, so its other outputs may be believed.
 _PARTIAL = (Cause.MISSING, Cause.INVALID)
-# These say nothing about the design, not even that the simulator fails there.
-_UNINFORMATIVE = (Cause.EXCLUDED, Cause.ABANDONED, Cause.MACHINE, Cause.SETUP)
 _WILD = 2.0  # ranges of the good runs' values; a failed run's value further from them has diverged
 
 
@@ -105,7 +103,7 @@ class Archive:
         for i in np.flatnonzero(crashed).tolist():
             if new[i].cause not in _PARTIAL:
                 Y[i] = np.nan
-            if new[i].cause in _UNINFORMATIVE:
+            if new[i].cause in UNINFORMATIVE:
                 finished[i] = crashed[i] = False
             elif new[i].added:
                 crashed[i] = np.isnan(Y[i, self.responses.simulated]).all()

@@ -15,12 +15,15 @@ from saea.search.archive import Archive
 from saea.search.learning import Knowledge, learn, narrowed
 from saea.search.pace import Pace
 from saea.search.settings import Settings
-from saea.search.sources import Source, along_fronts
+from saea.search.sources import Source, agreement, along_fronts
 from saea.search.state import AssistedState
 from saea.surrogate.gates import Gates
 
 MIN_START, MAX_START = 10, 20  # the start has two designs per variable, within these limits
-GUIDED_START = 6  # designs, where a source shows the way
+SOURCE_SEEDS = 40  # of each source's best designs, from which a search starts as well
+FROM_SOURCES = 4  # first designs; the fewest to which a model can be fitted
+CLEAR_LEAD = 0.7  # the share of pairs in which one of those ranks above one of the hypercube
+START_WIDTH = 0.7  # of each range: designs near its ends are mostly wild, and mislead the models
 POPULATION = 60  # of NSGA-II on the models
 PARENTS = 12  # the best evaluations, which breed when a model is refused
 CHILDREN = 40  # of theirs, per design wanted
@@ -62,8 +65,9 @@ class Assisted:
     def propose(self, n: int, pace: Pace, seed: int) -> list[Proposal]:
         """Up to `n` untried designs."""
         rng = np.random.default_rng([seed, len(self.archive.X)])
-        X = self._start(n, pace.budget, rng)
-        origins = [Origin.INITIAL] * len(X)
+        led = self._on_source_fronts(rng)[:n]
+        X = np.vstack([led, self._start(n - len(led), led, pace.budget, rng)])
+        origins = [Origin.SOURCE] * len(led) + [Origin.INITIAL] * (len(X) - len(led))
         if len(X) < n and self.knowledge:
             for new, origin in self._infill(self.knowledge, X, n, pace, rng):
                 X = np.vstack([X, new])
@@ -111,7 +115,10 @@ class Assisted:
             seeds = sampling.children(archive, parents, n * CHILDREN, operators, rng, chosen)
         if objectives.any():
             radius = state.radius if move is moves.LOCAL else 1.0
-            candidates = infill.maximise(acquisition, seeds, radius, rng)
+            theirs = [
+                rng.permutation(x.knowledge.incumbents.elite)[:SOURCE_SEEDS] for x in self.sources
+            ]
+            candidates = infill.maximise(acquisition, np.vstack([seeds, *theirs]), radius, rng)
         else:
             candidates = seeds[np.argsort(-acquisition(seeds))] if len(seeds) else seeds
         X = infill.greedy_batch(acquisition, candidates, n, rng)
@@ -120,29 +127,44 @@ class Assisted:
         state.population = np.vstack([seeds, X])
         return X, move.origin
 
+    def _on_source_fronts(self, rng: Generator) -> Array:
+        """The first designs of a study that has sources."""
+        archive = self.archive
+        lacking = FROM_SOURCES - archive.finished.sum() - archive.pending.sum()
+        if not self.sources or lacking <= 0:
+            return archive.X[:0]
+        return archive.untried(along_fronts(self.sources, archive, FROM_SOURCES, rng))[:lacking]
+
     def _start_size(self, budget: float | None) -> int:
         usual = min(max(2 * self.archive.space.d, MIN_START), MAX_START)
-        if self.sources:
-            usual = GUIDED_START
         return self.settings.initial_designs or min(usual, max(int(budget or 1000) // 3, 5))
 
-    def _start(self, n: int, budget: float | None, rng: Generator) -> Array:
-        """Up to `n` first designs, unless enough is known or pending.
-
-        They are a Latin hypercube, or lie along the fronts of the sources.
-        """
-        archive, none = self.archive, self.archive.X[:0]
+    def _start(self, n: int, besides: Array, budget: float | None, rng: Generator) -> Array:
+        """Up to `n` designs of a Latin hypercube, unless enough is known or pending."""
+        archive = self.archive
         known = archive.finished.sum()
-        lacking = self._start_size(budget) - known - archive.pending.sum()
-        if lacking <= 0:
-            return none
+        lacking = self._start_size(budget) - known - archive.pending.sum() - len(besides)
+        if lacking <= 0 or n <= 0 or self._sources_lead():
+            return archive.X[:0]
         wanted = lacking if known else max(lacking, n)
-        X = archive.untried(self.state.start)[:wanted]
+        X = archive.untried(self.state.start, besides)[:wanted]
         if len(X) < min(n, wanted):
-            X = sampling.start(archive, wanted, rng, none)
-            if self.sources:
-                X = sampling.fill_up(
-                    archive, along_fronts(self.sources, archive, X), wanted, rng, none
-                )
+            X = sampling.start(archive, wanted, rng, besides, START_WIDTH)
         self.state.start = X[n:]
         return X[:n]
+
+    def _sources_lead(self) -> bool:
+        """Whether the designs from the sources' fronts have beaten those of the hypercube, which
+        then need not go on."""
+        if not self.sources or self.settings.initial_designs or not self.knowledge:
+            return False
+        if any(x.growing and agreement(x, self.knowledge) >= CLEAR_LEAD for x in self.sources):
+            return True
+        archive, ranked = self.archive, self.knowledge.incumbents.rows
+        ranks = np.full(len(archive.X), len(ranked))
+        ranks[ranked] = np.arange(len(ranked))
+        origins = np.array([one.origin for one in archive.evaluations])
+        led, drawn = (
+            ranks[archive.finished & (origins == x)] for x in (Origin.SOURCE, Origin.INITIAL)
+        )
+        return bool(len(led) and len(drawn) and np.mean(led[:, None] < drawn) >= CLEAR_LEAD)

@@ -1,5 +1,6 @@
 """Fitting composed models, and choosing for each formula between them and the direct model."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -16,10 +17,11 @@ from saea.surrogate import elements, tuning
 from saea.surrogate.elements import CurveHyperparameters
 from saea.surrogate.gates import MIN_DESIGNS, typical_error, validation_error
 from saea.surrogate.gp import GaussianProcess
-from saea.surrogate.tuning import Hyperparameters
 
 MAX_TUNED = 100  # designs that a part is tuned on; a formula may have many parts
 _WORTH_CORRECTING = 0.1  # of the leave-one-out error; a smaller remainder is left alone
+_PEAKS_MUST_GAIN = 0.8  # leaving elements out flatters a model, as the search may raise them next
+_ALL = slice(None)
 
 
 class PartFitter:
@@ -33,31 +35,32 @@ class PartFitter:
         self._tuned_on = np.isin(data.rows, training_rows(data.archive, ranked, MAX_TUNED))
         self._state, self._due = state, due
 
-    def fit(self, key: str, values: Array) -> PartModel:
-        """`values` is (positions, rows of the training set), and NaN where unknown."""
+    def fit(self, key: str, values: Array, focus: Mask | slice = _ALL) -> PartModel:
+        """`values` is (positions, rows of the training set), and NaN where unknown. The tuning
+        goes by the positions in `focus`."""
         state, known = self._state, np.isnan(values).sum(axis=0) == 0
         last, is_curve = dict(state.parts).get(key), len(values) > 1
         if isinstance(last, CurveHyperparameters) != is_curve:
             last = None
         if self._due or last is None:
             use = known & self._tuned_on
-            last = self._tune(values, use if use.sum() >= MIN_DESIGNS else known, last)
+            use = use if use.sum() >= MIN_DESIGNS else known
+            U, afresh = self.data.U[use], state.restarted_at == state.tuned_at
+            if is_curve:
+                assert isinstance(last, CurveHyperparameters | None)
+                last = elements.tune(U, values[focus][:, use], self.weights[use], last, afresh)
+            else:
+                last = tuning.tune(U, values[0, use], last, afresh)
             state.parts = list((dict(state.parts) | {key: last}).items())
         y = values[:, known] if is_curve else values[0, known]
         return PartModel.of(GaussianProcess.fit(self.data.U[known], y, last), known, self.weights)
-
-    def _tune(self, values: Array, use: Mask, last: Hyperparameters | None) -> Hyperparameters:
-        U, afresh = self.data.U[use], self._state.restarted_at == self._state.tuned_at
-        if len(values) == 1:
-            return tuning.tune(U, values[0, use], last, afresh)
-        assert isinstance(last, CurveHyperparameters | None)
-        return elements.tune(U, values[:, use], self.weights[use], last, afresh)
 
 
 def compose(direct: Surrogates, fitter: PartFitter) -> Surrogates:
     """`direct`, with a composed model for each formula of which that predicts better."""
     data, composed, errors = direct.data, {}, direct.errors.copy()
     formulas, values = _read(data, fitter.weights)
+    focus = _focus(formulas.values())
     parts: dict[str, PartModel] = {}
     for j, formula in formulas.items():
         keys, known = formula.modelled, data.known[j].copy()
@@ -65,11 +68,11 @@ def compose(direct: Surrogates, fitter: PartFitter) -> Surrogates:
             known &= ~np.isnan(values[key]).any(axis=0)
         if not keys or known.sum() < max(MIN_DESIGNS, data.known[j].sum() / 2):
             continue
-        parts |= {key: fitter.fit(key, values[key]) for key in keys if key not in parts}
+        parts |= {key: fitter.fit(key, values[key], focus[key]) for key in keys if key not in parts}
         runs = RunFrame.of([data.archive.evaluations[i] for i in data.rows[known]])
         own = {key: parts[key] for key in keys}
         model = ComposedModel(formula, own, known, data.Y[known, j], runs)
-        model, held_out = _corrected_if_better(model, f"correction of response {j}", fitter)
+        model, held_out = _best_variant(model, f"correction of response {j}", fitter)
         gp, rows = direct.gps[data.modelled.index(j)], known[data.known[j]]
         error = typical_error(model.y, held_out, fitter.weights[known])
         if error < typical_error(model.y, gp.held_out()[rows], fitter.weights[known]):
@@ -80,12 +83,28 @@ def compose(direct: Surrogates, fitter: PartFitter) -> Surrogates:
     return replace(direct, composed=composed, errors=errors)
 
 
-def _corrected_if_better(
+def _focus(formulas: Iterable[Formula]) -> dict[str, Mask]:
+    """For each part, its positions that are some stage's peaks."""
+    focus: dict[str, Mask] = {}
+    for formula in formulas:
+        for stage, sampling in zip(formula.stages, formula.samplings, strict=True):
+            for key in (part.key for part in stage.parts):
+                focus[key] = focus.get(key, False) | np.isin(formula.positions[key], sampling.peaks)
+    return focus
+
+
+def _best_variant(
     model: ComposedModel, key: str, fitter: PartFitter
 ) -> tuple[ComposedModel, Array]:
-    """The model, with or without a correction, and its held-out predictions."""
-    held_out, fitted, weights = model.held_out(), model.smoothed(), fitter.weights[model.known]
+    """The model, at its peaks and with a correction where those help; and its held-out values."""
+    held_out, weights = model.held_out(), fitter.weights[model.known]
     error = typical_error(model.y, held_out, weights)
+    if formula := model.formula.at_peaks():
+        narrow = replace(model, formula=formula)
+        its_own = narrow.held_out()
+        if (its_error := typical_error(model.y, its_own, weights)) < _PEAKS_MUST_GAIN * error:
+            model, held_out, error = narrow, its_own, its_error
+    fitted = model.smoothed()
     if typical_error(model.y, fitted, weights) <= _WORTH_CORRECTING * error:
         return model, held_out
     remainder = np.full((1, len(model.known)), np.nan)

@@ -9,7 +9,7 @@ A long curve is thinned, and one whose length varies is resampled. So an element
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -22,7 +22,7 @@ from saea.surrogate.transform import LARGEST
 
 MAX_PARTS = 30  # of one formula; each costs as much as a response
 MAX_ELEMENTS = 200  # evenly spaced, of a longer curve; a prediction's cost grows with them
-PEAKS = 100  # the best runs, whose largest or smallest element is kept as well
+MAX_PEAKS = 100  # the best runs, whose largest or smallest element is kept as well
 _EXTREMES = {"max": np.argmax, "min": np.argmin}
 
 
@@ -128,18 +128,19 @@ class Sampling:
 
     positions: Array
     length: int
+    peaks: Array  # of a max or min, those at which the better runs have it; otherwise all
 
     @classmethod
     def of(cls, stage: Stage, readings: Readings, rows: Indices) -> "Sampling":
         """`rows` are the runs to go by, the best first."""
         length = max((usual_length(readings.values(x, rows)) for x in stage.parts), default=1)
-        positions = np.linspace(0, 1, length)
-        if length > MAX_ELEMENTS:
-            positions = positions[np.linspace(0, length - 1, MAX_ELEMENTS).astype(int)]
-            if stage.expression.operation in _EXTREMES:
-                peaks = readings.peaks(stage.expression, rows[:PEAKS])
-                positions = np.union1d(positions, np.concatenate(peaks))
-        return cls(positions, length)
+        grid = np.linspace(0, 1, length)
+        positions = peaks = grid[np.linspace(0, length - 1, min(length, MAX_ELEMENTS)).astype(int)]
+        if stage.reduces and stage.expression.operation in _EXTREMES:
+            better = rows[: min((len(rows) + 1) // 2, MAX_PEAKS)]
+            found = np.concatenate(readings.peaks(stage.expression, better))
+            peaks = np.unique(grid[np.rint(found * (length - 1)).astype(int)])
+        return cls(np.union1d(positions, peaks), length, peaks)
 
 
 @dataclass(frozen=True)
@@ -157,6 +158,15 @@ class Formula:
         """The keys of the parts that need a model."""
         keys = dict.fromkeys(part.key for stage in self.stages for part in stage.parts)
         return [key for key in keys if key not in self.constants]
+
+    def at_peaks(self) -> "Formula | None":
+        """The same with each max and min over its peaks alone; None if that changes nothing.
+
+        Elsewhere a curve may be too rough to predict, as at a moving notch, and give false peaks.
+        """
+        if all(len(one.peaks) == len(one.positions) for one in self.samplings):
+            return None
+        return replace(self, samplings=[replace(x, positions=x.peaks) for x in self.samplings])
 
     def columns(self, frame: Frame) -> dict[str, Array]:
         """The values of its variables."""

@@ -5,23 +5,25 @@ spend a little at first, and more with each true run that agrees with it. Beside
 chosen for the truth is first run coarsely if that would remove more doubt for its cost.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
 from saea.record import Evaluation, Proposal
 from saea.search.assisted import Assisted
 from saea.search.learning import Knowledge
-from saea.search.pace import Pace
+from saea.search.pace import SLACK, Pace
 from saea.search.sources import Source, agreement
 from saea.search.state import AssistedState
 
-FIRST_SHARE = 0.06  # of the budget: what the coarse searches spend on trust alone
+# Shares of the budget.
+FIRST_SHARE = 0.06  # what the coarse searches spend on trust alone
 SHARE_PER_RUN = 0.04  # and with each true run, if they agree fully
-SEARCH_SHARE = 0.2  # at most
-MAX_SHARE = 0.35  # with the coarse runs of designs chosen for the truth
+SEARCH_SHARE = 0.28  # at most
+LAST_SHARE = 0.25  # in which it is too late for them
+TOGETHER = 3  # runs of a coarse search that are chosen on one fit of its models
 MAX_SEARCHED = 400  # runs of one coarse search; the models hold no more
-DOUBT = 1
+MAX_CHECKS = 2  # coarse runs of designs that were chosen for the truth, between two true runs
 _UNKNOWN_BUDGET = 100
 _UNKNOWN_COST = 0.1
 _STEP = 0.01  # of a guide, to find how a response follows it
@@ -55,28 +57,38 @@ class MultiFidelity:
     def connect(self) -> list[Source]:
         """Let the coarse fidelities that have models guide the truth."""
         known = {name: method.knowledge for name, method in self.coarse.items()}
-        sources = [Source(name, knowledge) for name, knowledge in known.items() if knowledge]
+        sources = [
+            Source(name, knowledge, growing=True) for name, knowledge in known.items() if knowledge
+        ]
         self.truth.sources = [*self._earlier, *sources]
         return sources
 
     def propose(self, n: int, pace: Pace, seed: int) -> list[Proposal]:
         sources, runs = {one.label: one for one in self.connect()}, list[Proposal]()
-        budget = pace.budget or _UNKNOWN_BUDGET
-        share = budget / len(self.coarse)  # the cost of which each may take its shares
-        for name, method in self.coarse.items():
-            cost, made = self._cost(name), len(method.archive.runs_made)
-            most = min(SEARCH_SHARE * share / cost, MAX_SEARCHED)
-            due = min(self._earned(sources.get(name)) * share / cost, most) - made
-            count = int(min(np.ceil(due), n - len(runs), (pace.room - 1) / cost))
-            if count > 0 and pace.remaining > budget / 4:
-                found = method.propose(count, Pace(most, made), seed)
-                runs += [one._replace(fidelity=name) for one in found]
-                pace = pace.after(cost * len(found))
-        count = int(min(n - len(runs), pace.room + 1e-9))
-        for proposal in self.truth.propose(count, pace, seed) if count else []:
-            runs.append(self._at_best_fidelity(proposal, sources, pace, share))
-            pace = pace.after(self._cost(runs[-1].fidelity))
+        for name in self.coarse:
+            found = self._search(name, sources.get(name), n - len(runs), pace, seed)
+            runs, pace = runs + found, pace.after(self._cost(name) * len(found))
+        count = int(min(n - len(runs), pace.room + SLACK))
+        for proposal in self.truth.propose(count, pace, seed) if count > 0 else []:
+            fidelity = self._best_fidelity(proposal, sources.values(), pace)
+            runs.append(proposal._replace(fidelity=fidelity))
+            pace = pace.after(self._cost(fidelity))
         return runs
+
+    def _search(
+        self, name: str, source: Source | None, n: int, pace: Pace, seed: int
+    ) -> list[Proposal]:
+        """The runs that are due to a coarse fidelity's own search."""
+        method, cost = self.coarse[name], self._cost(name)
+        runs_per_share = (pace.budget or _UNKNOWN_BUDGET) / len(self.coarse) / cost
+        made, most = len(method.archive.runs_made), min(SEARCH_SHARE * runs_per_share, MAX_SEARCHED)
+        due = np.ceil(min(self._earned(source) * runs_per_share, most) - made)
+        count = int(min(due, max(n, TOGETHER), (pace.room - 1) / cost))
+        if min(n, count) <= 0 or pace.left < LAST_SHARE:
+            return []
+        return [
+            one._replace(fidelity=name) for one in method.propose(count, Pace(most, made), seed)
+        ]
 
     def _cost(self, name: str) -> float:
         return self.costs.get(name, _UNKNOWN_COST) if name else 1
@@ -89,22 +101,19 @@ class MultiFidelity:
         runs = len(knowledge.surrogates.data.rows)
         return FIRST_SHARE + SHARE_PER_RUN * runs * agreement(source, knowledge) ** 2
 
-    def _at_best_fidelity(
-        self, proposal: Proposal, sources: Mapping[str, Source], pace: Pace, share: float
-    ) -> Proposal:
-        knowledge, best, most = self.truth.knowledge, "", 1.0
-        archive = self.truth.archive
+    def _best_fidelity(self, proposal: Proposal, sources: Iterable[Source], pace: Pace) -> str:
+        """The one that removes most doubt for its cost. A true run removes all, and costs 1."""
+        archive, knowledge, worth = self.truth.archive, self.truth.knowledge, {"": 1.0}
         X = archive.space.encode([proposal.design])
         if not knowledge or not archive.is_untried(X)[0]:
-            return proposal
-        for name, source in sources.items():
-            cost, own = self._cost(name), self.coarse[name].archive
-            affordable = (len(own.runs_made) + 1) * cost <= MAX_SHARE * share
-            if affordable and pace.remaining - cost >= 1 and own.is_untried(X)[0]:
-                worth = DOUBT * _share_of_doubt(source, knowledge, proposal) / cost
-                if worth > most:
-                    best, most = name, worth
-        return proposal._replace(fidelity=best)
+            return ""
+        latest = max(run.number for run in archive.runs_made)
+        for source in sources:
+            cost, own = self._cost(source.label), self.coarse[source.label].archive
+            checks = sum(run.number > latest for run in own.runs_made)
+            if checks < MAX_CHECKS and pace.remaining - cost >= 1 and own.is_untried(X)[0]:
+                worth[source.label] = _share_of_doubt(source, knowledge, proposal) / cost
+        return max(worth, key=worth.__getitem__)
 
 
 def _share_of_doubt(source: Source, knowledge: Knowledge, proposal: Proposal) -> float:

@@ -8,6 +8,7 @@ from saea.problem.assessment import nondominated, spread
 from saea.problem.variables import Array, Indices, Mask
 from saea.search.archive import Archive
 from saea.search.ehvi import EHVI, ehvi_over
+from saea.search.sampling import farthest
 from saea.surrogate.transform import ratio
 
 ELITE = 3  # designs that the search starts from, at least
@@ -66,17 +67,18 @@ class Incumbents:
         self.elite: Array = X[elite] if len(elite) else X[archive.complete]
 
     def spread_out(self, n: int) -> Array:
-        """Up to `n` of the best designs, each as far as can be from those before in objectives."""
-        best = self.front[core(self.F[self.front])]
-        rows = np.append(best, self.rows[~np.isin(self.rows, best)])[: max(len(best), 2 * n)]
-        F = self.F[rows] / spread(self.F[rows])
-        distance, picks = -np.linalg.norm(F - F.mean(axis=0), axis=1) if len(F) else F, []
-        for _ in range(min(n, len(rows))):  # the middle first
-            picks.append(int(distance.argmax()))
-            to_last = np.linalg.norm(F - F[picks[-1]], axis=1)
-            distance = np.minimum(distance, to_last) if len(picks) > 1 else to_last
-            distance[picks] = -1
-        return np.clip(self.archive.X[rows[picks]], 0, 1)
+        """Up to `n` designs: far apart on the front, from its middle; then, if it is small, far
+        apart among the best third of the rest."""
+        best, X = self.front[core(self.F[self.front])], np.clip(self.archive.X, 0, 1)
+        picks = self.rows[:1]
+        if len(best):
+            F = self.F[best] / spread(self.F[best])
+            middle = np.linalg.norm(F - F.mean(axis=0), axis=1).argmin()
+            picks = best[[middle, *farthest(F, F[[middle]], min(n, len(best)) - 1)]]
+        good = np.setdiff1d(self.rows[: len(self.rows) // 3], picks)
+        return X[
+            np.append(picks, good[farthest(X[good], X[picks], min(n - len(picks), len(good)))])
+        ]
 
     def gains(self, rows: Indices, before: Array, rng: np.random.Generator) -> Array:
         """The hypervolume that each of these rows adds to the objectives `before`."""

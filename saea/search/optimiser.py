@@ -13,6 +13,7 @@ from typing import Any
 from threadpoolctl import ThreadpoolController
 
 from saea.problem.problem import Problem
+from saea.problem.target import Target
 from saea.record import Evaluation, Proposal, Refit
 from saea.search.assisted import Assisted
 from saea.search.fidelities import MultiFidelity
@@ -50,11 +51,17 @@ def runs_of(problem: Problem, evaluations: Sequence[Evaluation]) -> Sequence[Eva
 
 
 def default_method(
-    problem: Problem, settings: Settings, gates: Gates, sources: Sources
+    problem: Problem,
+    settings: Settings,
+    gates: Gates,
+    sources: Sources,
+    target: Target | None = None,
 ) -> Assisted | MultiFidelity:
     kind = CaseAssisted if problem.cases else Assisted
     earlier = [earlier_study(label, problem, results) for label, results in sources.items()]
     truth = kind(archive_for(problem), settings, gates, [one for one in earlier if one])
+    if isinstance(truth, CaseAssisted):
+        truth.target = target
     if not problem.coarse:
         return truth
     coarse = {
@@ -67,7 +74,8 @@ def default_method(
 class Optimiser:
     """One of the methods, on one problem. `budget` is a hint: it sizes and paces the search.
 
-    To carry on from another optimiser, pass its `state()` and its `counts`.
+    To carry on from another optimiser, pass its `state()` and its `counts`. With load cases, a
+    design that may meet the `target` is completed at once.
     """
 
     def __init__(
@@ -80,6 +88,7 @@ class Optimiser:
         state: bytes | None = None,
         counts: Mapping[str, Any] | None = None,
         sources: Sources = NO_SOURCES,
+        target: Target | None = None,
     ) -> None:
         check_method(method)
         self.budget, self._seed = budget, seed
@@ -89,16 +98,16 @@ class Optimiser:
         if method == "saea-classic":
             import sklearn.cluster  # noqa: F401  (now, so that its threads are limited too)
         self._threads = nullcontext if method == "nsga2" else one_thread
-        self._problem, self._method = problem, self._build(problem, method, settings, sources)
-        self._method.state = load(state or b"", self._signature) or self._method.state
-
-    def _build(
-        self, problem: Problem, method: str, settings: Settings, sources: Sources
-    ) -> Generations | Assisted | MultiFidelity:
+        self._problem = problem
+        self._method: Generations | Assisted | MultiFidelity
         if method == "saea":
             with one_thread():
-                return default_method(problem, settings, self._gates, sources)
-        return Generations(archive_for(problem), settings, self._gates, method == "saea-classic")
+                self._method = default_method(problem, settings, self._gates, sources, target)
+        else:
+            self._method = Generations(
+                archive_for(problem), settings, self._gates, method != "nsga2"
+            )
+        self._method.state = load(state or b"", self._signature) or self._method.state
 
     def propose(
         self,
@@ -108,7 +117,8 @@ class Optimiser:
         costs: Mapping[str, float] | None = None,
     ) -> list[Proposal]:
         """`n` runs that are not among `evaluations`. There are fewer only when none is left
-        untried, or when they would cost more than `room`. `costs` are the coarse fidelities'.
+        untried, or when they would cost more than `room`. `costs` are those of the coarse
+        fidelities, of whose runs there may be more.
 
         Unchanged evaluations are recognised, and cost almost nothing.
         """

@@ -7,6 +7,8 @@ largest. So a quantity with a limit on each side is two responses.
 Y  (n, r)  their values; NaN where unknown, or not to be believed
 """
 
+import ast
+
 import numpy as np
 
 from saea.problem.assessment import spread
@@ -14,7 +16,7 @@ from saea.problem.cases import Scope
 from saea.problem.constraints import Limit, margin
 from saea.problem.frame import Frame
 from saea.problem.problem import Problem
-from saea.problem.quantities import Quantity
+from saea.problem.quantities import Expression, Quantity
 from saea.problem.variables import Array, Mask
 from saea.search.decomposition import stages_of, variables_in
 from saea.surrogate.transform import LARGEST, ratio
@@ -24,11 +26,11 @@ class Responses:
     """The responses of a problem and their limits."""
 
     def __init__(self, problem: Problem) -> None:
-        self.m = len(problem.goals)
-        self.names = list(problem.objectives)
-        self.quantities: list[Quantity] = list(problem.goals)
-        self.scopes: list[Scope] = list(problem.scopes)
-        self.signs = problem.signs.copy()
+        # Without objectives there is a constant one, with no name: then only feasibility counts.
+        self.names = list(problem.objectives) or [""]
+        self.quantities: list[Quantity] = [*problem.goals] or [Expression(ast.Constant(0), ())]
+        self.scopes: list[Scope] = list(problem.scopes) or [Scope(())]
+        self.m, self.signs = len(self.names), problem.signs.copy() if problem.goals else np.ones(1)
         self.lower, self.upper = np.full(self.m, -np.inf), np.full(self.m, np.inf)
         for limit in problem.limits:
             for side, bound in ((1.0, limit.upper), (-1.0, limit.lower)):

@@ -28,19 +28,30 @@ def fill_up(archive: Archive, X: Array, n: int, rng: Generator, besides: Array) 
     if wanted > _POOL or wanted >= len(pool):
         return np.vstack([X, pool[:wanted]])
     points, known = map(archive.space.features, (pool, np.vstack([archive.tried, taken])))
-    distance = nearest(points, known)[1] if len(known) else np.full(len(pool), np.inf)
+    return np.vstack([X, pool[farthest(points, known, wanted)]])
+
+
+def farthest(points: Array, known: Array, n: int) -> list[int]:
+    """`n` rows of `points`, each as far as can be from the `known` and from those before it."""
+    if n <= 0:
+        return []
+    distance = nearest(points, known)[1] if len(known) else np.full(len(points), np.inf)
     picks = []
-    for _ in range(wanted):
+    for _ in range(n):
         picks.append(int(distance.argmax()))
         distance = np.minimum(distance, np.linalg.norm(points - points[picks[-1]], axis=1))
         distance[picks[-1]] = -1
-    return np.vstack([X, pool[picks]])
+    return picks
 
 
-def start(archive: Archive, n: int, rng: Generator, besides: Array) -> Array:
-    """A Latin hypercube, less what the rules forbid and filled up again."""
+def start(archive: Archive, n: int, rng: Generator, besides: Array, width: float = 1) -> Array:
+    """A Latin hypercube, less what the rules forbid and filled up again. A continuous variable
+    keeps to this middle share of its range."""
     strata = rng.permuted(np.tile(np.arange(n), (archive.space.d, 1)), axis=1).T
-    cube = archive.domain.allowed((strata + rng.random(strata.shape)) / n)
+    cube = (strata + rng.random(strata.shape)) / n
+    if width < 1:
+        cube = np.where(archive.space.levels > 0, cube, 0.5 + width * (cube - 0.5))
+    cube = archive.domain.allowed(cube)
     return fill_up(archive, cube, n, rng, besides)
 
 

@@ -7,6 +7,7 @@ the front, so a share of the runs goes to *completing* the designs that would ad
 import numpy as np
 from scipy.special import expit
 
+from saea.problem.target import Target
 from saea.problem.variables import Array, Indices, Mask
 from saea.record import Proposal
 from saea.search.assisted import Assisted
@@ -70,11 +71,14 @@ class CaseScheduler:
                 return self.run_of(*found[-1].tolist())
         return None
 
-    def completing(self, knowledge: Knowledge | None, pace: Pace) -> Proposal | None:
+    def completing(
+        self, knowledge: Knowledge | None, pace: Pace, target: Target | None
+    ) -> Proposal | None:
         """A further run of a known design, if one is due and worth its cost."""
-        archive, lacking = self.archive, self.lacking()
-        cost = lacking.sum(axis=1)
+        archive, cost = self.archive, self.lacking().sum(axis=1)
         rows = np.flatnonzero((cost > 0) & (cost <= pace.remaining))
+        if knowledge and target and len(winners := _meeting(target, knowledge, rows)):
+            return self._most_telling(int(winners[cost[winners].argmin()]), knowledge)
         done = self._open & (cost == 0)
         # With this little left, only a design that has been begun can still be finished.
         last_chance = pace.remaining <= archive.needed.sum() * (1 if done.any() else 2)
@@ -86,10 +90,11 @@ class CaseScheduler:
         if row is None and last_chance and not done.any():  # the nearest miss is better than none
             ranked = knowledge.incumbents.rows if knowledge else rows[:0]
             row = int(np.append(ranked[np.isin(ranked, rows)], rows[cost[rows].argmin()])[0])
-        if row is None:
-            return None
-        worth = _worth(archive, knowledge, archive.X[[row]], row)[0] if knowledge else 1
-        return self.run_of(row, int(np.where(lacking[row], worth, -1).argmax()))
+        return None if row is None else self._most_telling(row, knowledge)
+
+    def _most_telling(self, row: int, knowledge: Knowledge | None) -> Proposal:
+        worth = _worth(self.archive, knowledge, self.archive.X[[row]])[0] if knowledge else 1
+        return self.run_of(row, int(np.where(self.lacking()[row], worth, -1).argmax()))
 
     def _is_due(self, pace: Pace) -> bool:
         further = (self.made.sum(axis=1) - 1) @ [not one.added for one in self.archive.evaluations]
@@ -97,6 +102,14 @@ class CaseScheduler:
         return bool(
             further < STEADY_SHARE * pace.spent + (ENDGAME_SHARE - STEADY_SHARE) * in_endgame
         )
+
+
+def _meeting(target: Target, knowledge: Knowledge, rows: Indices) -> Indices:
+    """Those of the rows that would end the study, if they came out as predicted."""
+    archive = knowledge.incumbents.archive
+    rows, responses = rows[np.isin(rows, knowledge.incumbents.feasible)], archive.responses
+    values = dict(zip(responses.names, (archive.Y[rows] * responses.signs).T, strict=True))
+    return rows[target.would_meet([archive.evaluations[i].design for i in rows], values)]
 
 
 def _best_gain(knowledge: Knowledge, rows: Indices, done: Mask, cost: Indices) -> int | None:
@@ -110,8 +123,8 @@ def _best_gain(knowledge: Knowledge, rows: Indices, done: Mask, cost: Indices) -
     return int(rows[(gains / cost[rows]).argmax()]) if gains.max() > _LEAST_GAIN else None
 
 
-def _worth(archive: CaseArchive, knowledge: Knowledge, X: Array, row: int | None = None) -> Array:
-    """(designs, cases): what a run would tell. `row` is that of the design, if it is a known one.
+def _worth(archive: CaseArchive, knowledge: Knowledge, X: Array) -> Array:
+    """(designs, cases): what a run would tell.
 
     That is the sum over the responses of their error bar, times the chance that the case counts.
     """
@@ -137,13 +150,14 @@ class CaseAssisted(Assisted):
     """The default method with load cases."""
 
     archive: CaseArchive
+    target: Target | None = None
 
     def propose(self, n: int, pace: Pace, seed: int) -> list[Proposal]:
         scheduler, runs = CaseScheduler(self.archive), list[Proposal]()
         while len(runs) < n:
             run = scheduler.owed()
             if run is None and self.final:
-                run = scheduler.completing(self.knowledge, pace.after(len(runs)))
+                run = scheduler.completing(self.knowledge, pace.after(len(runs)), self.target)
             if run is None:
                 break
             runs.append(run)
@@ -154,8 +168,8 @@ class CaseAssisted(Assisted):
 
     def _start_size(self, budget: float | None) -> int:
         """Every case gets a run, if the budget allows."""
-        most = int((budget or np.inf) // 3) if budget else len(self.archive.needed)
-        return max(super()._start_size(budget), min(int(self.archive.needed.sum()), most))
+        cases = int(self.archive.needed.sum())
+        return max(super()._start_size(budget), min(cases, int(budget // 3)) if budget else cases)
 
 
 def in_every_case(scheduler: CaseScheduler, new: list[Proposal], n: int) -> list[Proposal]:

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+from numpy.random import Generator
 
 from saea.problem.frame import RunFrame
 from saea.problem.problem import Problem
@@ -16,14 +17,16 @@ from saea.problem.variables import Array, Indices
 from saea.record import Evaluation, Status
 from saea.search.archive import Archive
 from saea.search.cases import CaseArchive
-from saea.search.fitting import fit_to_archive
+from saea.search.fitting import fit, retune
 from saea.search.learning import Knowledge, learn
 from saea.search.state import ModelState
 from saea.search.surrogates import Surrogates
-from saea.search.training import Query
-from saea.surrogate.gates import MIN_DESIGNS, typical_error
+from saea.search.training import Query, TrainingSet
+from saea.surrogate.gates import MIN_DESIGNS
 
 _MARGIN = 0.15  # of the range of a source's values: its predictions may pass them by this much
+_FEW_RUNS = 30  # about the most that are fitted to measure what a source has helped
+_NO_ERROR = 1e-3  # in z; an error below this cannot be bettered
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +36,7 @@ class Source:
     label: str
     knowledge: Knowledge
     lacks: list[int] = field(default_factory=list)  # the columns of X that it knows nothing of
+    growing: bool = False  # a coarse fidelity, whose front will yet improve
 
     def predict(self, i: int, points: Query, with_variance: bool) -> tuple[Array, Array]:
         """The guide of direct model i, and its variance."""
@@ -96,18 +100,16 @@ def _in_one_case(evaluations: Sequence[Evaluation], runs: list[Evaluation]) -> l
     return [replace(run, outputs=whole[run.id] | run.outputs) for run in chosen]
 
 
-def along_fronts(sources: Sequence[Source], archive: Archive, cube: Array) -> Array:
-    """As many designs as `cube` has, far apart on the sources' fronts, and then those of `cube`.
+def along_fronts(sources: Sequence[Source], archive: Archive, n: int, rng: Generator) -> Array:
+    """Up to `n` designs far apart on each source's front; the sources take turns.
 
-    A variable that a source lacks keeps its value in `cube`.
+    A variable that a source lacks gets a random value.
     """
-    X = cube.copy()
-    for turn, source in enumerate(sources):
-        rows = np.arange(len(cube))[turn :: len(sources)]
-        best = source.knowledge.incumbents.spread_out(len(rows))
-        best[:, source.lacks] = cube[rows[: len(best)]][:, source.lacks]
-        X[rows[: len(best)]] = best
-    return np.vstack([archive.domain.allowed(X), cube])
+    fronts = [source.knowledge.incumbents.spread_out(n) for source in sources]
+    for source, X in zip(sources, fronts, strict=True):
+        X[:, source.lacks] = rng.random((len(X), len(source.lacks)))
+    turns = np.concatenate([np.arange(len(X)) for X in fronts])
+    return archive.domain.allowed(np.vstack(fronts)[np.argsort(turns, kind="stable")])
 
 
 def agreement(source: Source, knowledge: Knowledge) -> float:
@@ -122,22 +124,30 @@ def agreement(source: Source, knowledge: Knowledge) -> float:
 
 
 def gains(sources: Sequence[Source], surrogates: Surrogates, ranked: Indices) -> dict[str, float]:
-    """1 - (typical error with that source alone) / (typical error with none), and at least 0.
+    """1 - (error with that source alone) / (error with none), and at least 0.
 
-    The errors are those of leaving one run out, in a geometric mean over the responses.
+    A source helps most while runs are few. So the error is that with which models of a few of the
+    runs predict the others: the mean one on the scale of z, in a geometric mean over the responses.
     """
-    archive = surrogates.data.archive
+    archive, rows = surrogates.data.archive, surrogates.data.rows
+    few = rows[:: max(min(3, len(rows) // MIN_DESIGNS), len(rows) // _FEW_RUNS, 1)]
+    others = np.setdiff1d(rows[archive.complete[rows]], few)
 
-    def errors(guides: Sequence[Source]) -> Array:
-        models = fit_to_archive(archive, ranked, ModelState(), guides)
-        assert models  # as they could be fitted before
-        weights = models.data.weights(ranked)
-        pairs = zip(models.data.modelled, models.models, strict=False)
-        return np.log(
-            [typical_error(x.y, x.held_out(), weights[models.fitted_to(j)]) for j, x in pairs]
-        )
+    def log_errors(guides: Sequence[Source]) -> Array:
+        data, state, X = TrainingSet(archive, few, guides), ModelState(), archive.X[others]
+        retune(data, few, state)
+        models = fit(data, state)
+        z = models.at(data.points(X, archive.offsets_of(others), archive.cases[others]), False)[0]
+        predicted, errors = models.responses_at(X, z), []
+        for j, gp in zip(data.modelled, surrogates.gps, strict=True):
+            # The scale may end near the lowest value.
+            held = np.clip(predicted[:, j], gp.y.min(), gp.y.max())
+            misses = np.abs(gp.transform.forward(held) - gp.transform.forward(archive.Y[others, j]))
+            errors.append(np.nansum(misses) / len(others) + _NO_ERROR)
+        return np.log(errors)
 
-    if not sources or not surrogates.gps:
+    if not (sources and surrogates.gps and len(others) and TrainingSet(archive, few).enough):
         return {source.label: 0.0 for source in sources}
-    alone = errors([])
-    return {one.label: max(1 - float(np.exp(np.mean(errors([one]) - alone))), 0) for one in sources}
+    alone = log_errors([])
+    ratios = {one.label: float(np.exp(np.mean(log_errors([one]) - alone))) for one in sources}
+    return {label: max(1 - ratio, 0.0) for label, ratio in ratios.items()}

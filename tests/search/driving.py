@@ -31,7 +31,7 @@ class Driver:
         """The oldest run that is out ends first."""
         out = []
         while self.spent < until:
-            for design, origin, case, fidelity in self.ask(in_flight - len(out)):
+            for design, origin, case, fidelity in self.ask(max(in_flight - len(out), 0)):
                 new = Trial(len(self.trials) + 1, design, origin)
                 trial = self.trials.setdefault(self.problem.key(design), new)
                 cost, number = self.costs.get(fidelity, 1), len(self.runs) + 1

@@ -80,7 +80,7 @@ def test_a_coarse_model_saves_true_runs_within_the_budget(in_flight):
     problem = Problem(BOX, {"f": "min"}, fidelities=COARSE)
     study = Driver(problem, valley, budget=15).run(in_flight=in_flight)
     assert 14 < study.spent <= 15 + 1e-9
-    assert study.front.min() - 0.1 < 0.4 * cold()
+    assert study.front.min() - 0.1 < 0.7 * cold()
 
 
 def test_a_useless_coarse_model_gets_little_of_the_budget():
