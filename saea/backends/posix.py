@@ -10,6 +10,7 @@ import subprocess
 import sys
 from collections.abc import Callable, Sequence
 from multiprocessing.connection import Connection
+from pathlib import Path
 from typing import Any
 
 from saea.backends import supervisor
@@ -18,7 +19,9 @@ from saea.backends.supervisor import adopt_orphans as adopt_orphans
 from saea.backends.supervisor import end_tree as end_tree
 
 PYTHON = sys.executable
-SUPERVISOR = [PYTHON, "-I", "-S", supervisor.__file__]
+# Imported alone, it needs neither saea's imports nor, as a script would, compiling at each start.
+_START = "import sys; sys.path += sys.argv[1:]; import supervisor; sys.path.pop(); supervisor.run()"
+SUPERVISOR = [PYTHON, "-I", "-S", "-c", _START, str(Path(supervisor.__file__).parent)]
 
 
 def detach(argv: list[str], handles: Sequence[int] = (), **options: Any) -> subprocess.Popen[bytes]:

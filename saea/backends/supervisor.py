@@ -1,6 +1,6 @@
 """Watch over one run, so that its timeout and its result do not depend on the coordinator.
 
-Run as a script, this starts an external command, waits for it and writes a receipt. It starts
+A process of its own, this starts an external command, waits for it and writes a receipt. It starts
 once per run, without site-packages, so it imports little. Only for a run of several steps does it
 load anything of saea's: sequence.py. Python workers use the same functions on themselves.
 tickets.py describes the files. Windows has a supervisor and an `end_tree` of its own: windows.py.
@@ -251,5 +251,6 @@ def main(kind: type[Supervisor]) -> int:
     return 0
 
 
-if __name__ == "__main__":
+def run() -> None:
+    """The life of a supervisor on POSIX."""
     os._exit(main(_PosixSupervisor))

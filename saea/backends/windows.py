@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 
 # A venv's python.exe only starts the real one, which would get neither our flags nor our handles.
 PYTHON: str = getattr(sys, "_base_executable", sys.executable)
-_START = "import sys; sys.path += sys.argv[1:]; import saea.backends.windows as w; w.supervise()"
+_START = "import sys; sys.path += sys.argv[1:]; import saea.backends.windows as w; w.run()"
 SUPERVISOR = [PYTHON, "-I", "-S", "-c", _START, str(Path(__file__).parents[2])]
 
 _kernel = ctypes.WinDLL("kernel32")
@@ -265,7 +265,7 @@ def _on_a_drive() -> Iterator[int]:
             yield lender.pid
 
 
-def supervise() -> None:
+def run() -> None:
     """The life of a supervisor."""
     status = main(WindowsSupervisor)
     _limit(0)  # what a solver has left in the background may serve other runs, as on Linux
