@@ -192,8 +192,10 @@ class _PosixSupervisor(Supervisor):
             status, seconds = os.waitstatus_to_exitcode(done[1]), time.monotonic() - started
             self._deadline = float("inf")
             # When an allocation ends, a solver that traps SIGTERM may exit 0 with half a result
-            # before the signal gets here. So wait for it.
-            time.sleep(min(seconds / 2, _SIGNAL_LAG) if self._traps else 0)
+            # before the signal gets here. So may, in a moment, a script whose solver has just
+            # died, since Slurm signals children first. So wait for it.
+            share = 1 / 2 if self._traps else 1 / 20 if "SLURM_JOB_ID" in os.environ else 0
+            time.sleep(min(share * seconds, _SIGNAL_LAG))
             self._waiting = False
         except OSError as failure:
             self._waiting = False
