@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from saea.errors import SaeaError
 
+PREFIX = "saea-"  # of a job's name; the rest is its ticket's
 COMMANDS = ("sbatch", "squeue", "scancel")
 _PATIENCE = 150.0  # seconds for a command; sbatch itself tries a full queue for two minutes
 _FIELDS = ("JobID", "Name", "State", "Reason", "TimeLimit", "NodeList", "PreemptTime", "WorkDir")
@@ -87,6 +88,8 @@ def listing() -> list[Listed]:
             if state in ("COMPLETED", "FAILED") and re.search(r"\d", preempted):
                 state = "PREEMPTED"
             jobs.append(Listed(int(id), name, state, reason, limit, nodes, folder))
+        elif re.match(rf"\s*\d.*{PREFIX}", line):  # or the job would pass for one that is gone
+            raise CommandFailed(f"squeue does not keep to the format that was asked for: {line}")
     return sorted(jobs)
 
 

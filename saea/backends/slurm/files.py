@@ -7,7 +7,6 @@
 What a job prints, Slurm's last words to it included, is in RUNS/slurm/0007-ID.log.
 """
 
-import os
 import pickle
 from base64 import b64decode
 from contextlib import suppress
@@ -51,12 +50,9 @@ def log(runs: Path, job: Job, id: int | str) -> Path:
 
 def write_task(ticket: Ticket, task: Task) -> None:
     """In one step, and not by way of TICKET.part, which a running job may be writing."""
-    part = path(ticket, f"task-{os.getpid()}")
-    try:
-        part.write_bytes(pickle.dumps(task))
-        part.replace(path(ticket, "task"))
-    finally:
-        part.unlink(missing_ok=True)
+    part = path(ticket, "task").with_name("task.part")
+    part.write_bytes(pickle.dumps(task))
+    part.replace(path(ticket, "task"))
 
 
 def read_id(ticket: Ticket) -> int | None:

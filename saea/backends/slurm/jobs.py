@@ -16,9 +16,9 @@ from pathlib import Path
 from saea.backends.backend import CANCELLED, WITHDRAWN, Finished, Job, Simulator, tell
 from saea.backends.launcher import RESUMPTIONS, disk_fault
 from saea.backends.slurm import controller, endings, files, node
-from saea.backends.slurm.controller import CommandFailed, Listed, Unanswered
+from saea.backends.slurm.controller import PREFIX, CommandFailed, Listed, Unanswered
 from saea.backends.slurm.request import Slurm
-from saea.backends.slurm.view import PREFIX, QueueView
+from saea.backends.slurm.view import QueueView
 from saea.backends.tickets import PENDING, Ticket, tidy
 from saea.errors import InputError
 from saea.record import Cause

@@ -8,9 +8,8 @@ from pathlib import Path
 
 from saea.backends.backend import tell
 from saea.backends.slurm import controller
-from saea.backends.slurm.controller import CommandFailed, Listed, Unanswered
+from saea.backends.slurm.controller import PREFIX, CommandFailed, Listed, Unanswered
 
-PREFIX = "saea-"  # of a job's name; the rest is its ticket's
 _HURRY = 6  # times as often as `poll` is the most that the controller is asked
 _REMINDER = 600  # seconds before it is said again that Slurm does not answer
 _USUAL_WAITS = ("None", "Priority", "Resources", "Dependency", "BeginTime", "Cleaning", "Prolog")
