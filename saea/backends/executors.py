@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import socket
 import time
 from concurrent.futures import BrokenExecutor, CancelledError, Future
 from contextlib import closing, suppress
@@ -16,6 +15,7 @@ from saea.backends.tickets import PENDING, Ticket
 from saea.errors import InputError, SaeaError
 from saea.record import Cause
 from saea.simulators.outcome import Outcome
+from saea.system import host
 
 _CONNECTING = 20  # seconds to wait for a scheduler to answer
 _STARTING = 600  # seconds to wait for a scheduler's file
@@ -135,7 +135,7 @@ class _Task:
             return outcome
         pruned = self._simulator.prunes(outcome) or not outcome.folder
         shutil.rmtree(ticket.runs if pruned else ticket.runs / PENDING, ignore_errors=True)
-        return outcome._replace(folder="" if pruned else f"{socket.gethostname()}:{outcome.folder}")
+        return outcome._replace(folder="" if pruned else f"{host()}:{outcome.folder}")
 
 
 def explain(executor: Any, error: BaseException) -> Outcome:

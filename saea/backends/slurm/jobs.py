@@ -75,15 +75,16 @@ class OnSlurm:
 
     def submit(self, job: Job) -> None:
         ticket = Ticket(job.name, self._runs)
+        is_old = os.path.exists(files.path(ticket, "task"))  # noqa: PTH110  (it raises nothing)
         try:
-            is_old = files.path(ticket, "task").exists()
             ticket.issue()
             (self._runs / files.LOGS).mkdir(exist_ok=True)
             # Also for a job that is in the queue already, since the study may have changed.
             files.write_task(ticket, files.Task(self._simulator, job, str(Path.cwd())))
         except OSError as error:
-            self._finished.append((job, disk_fault(error)))
-            return
+            if not is_old:  # a full disk must not cost a run that is under way
+                self._finished.append((job, disk_fault(error)))
+                return
         self._entries[job.name] = _Entry(job, ticket, files.read_id(ticket), is_old, is_old)
         self._ask_if_due()
         self._advance(self._entries[job.name])
@@ -145,9 +146,9 @@ class OnSlurm:
                 self._follow(entry)
         doomed = [
             listed
-            for name, entry in self._entries.items()
+            for name in self._view.names()  # also an earlier coordinator's, if it had more workers
             for listed in self._view.live(name)
-            if listed.is_waiting or not files.path(entry.ticket, "report").exists()
+            if listed.is_waiting or not files.path(Ticket(name, self._runs), "report").exists()
         ]
         if doomed and not self._view.cancel(doomed):
             ids = " ".join(str(listed.id) for listed in doomed)

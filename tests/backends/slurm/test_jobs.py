@@ -70,14 +70,20 @@ def test_odd_text_stays_text_and_nothing_is_left(slurm, submit, command, job, tm
     assert {path.name for path in tmp_path.iterdir()} == {"bin", "shown"}
 
 
-def test_a_function_is_a_job_and_its_crash_is_the_designs(slurm, submit, job, tmp_path):
-    def simulate(design):
-        print("meshing")
-        if design["x"] > 2:
-            os.kill(os.getpid(), signal.SIGSEGV)
-        return {"f": [1.0, 2.0], "job": int(os.environ["SLURM_JOB_ID"]), "cwd": str(Path.cwd())}
+MODEL = """
+import os, signal
+def simulate(design):
+    print("meshing")
+    if design["x"] > 2:
+        os.kill(os.getpid(), signal.SIGSEGV)
+    return {"f": [1.0, 2.0], "job": int(os.environ["SLURM_JOB_ID"]), "cwd": os.getcwd()}
+"""
 
-    backend = submit(Function(simulate))
+
+def test_a_function_is_a_job_and_its_crash_is_the_designs(slurm, submit, job, tmp_path):
+    notebook = {"__name__": "__main__"}
+    exec(MODEL, notebook)
+    backend = submit(Function(notebook["simulate"]))
     outputs, [id] = outcome_of(backend).outputs, slurm.jobs()
     assert (list(outputs["f"]), outputs["job"], outputs["cwd"]) == ([1, 2], id, str(tmp_path))
     backend.submit(Job(f"{job.name}b", 2, {"x": 3}))
@@ -157,6 +163,7 @@ def test_a_requeued_job_and_a_new_one_go_on_after_the_last_good_step(
     [id] = slurm.jobs()
     slurm("scontrol", "requeue", id)
     until(lambda: backend.wait(0.1) or backend.waiting)
+    slurm("scontrol", "update", f"job={id}", "StartTime=now+2")
     starts(3)
     slurm("scancel", id)
     until(lambda: backend.wait(0.1) or slurm.jobs()[1:])
@@ -186,6 +193,17 @@ def test_a_new_coordinator_finds_the_job_in_the_queue(slurm, submit, command, jo
     assert (backend.wait(0.3), backend.waiting, len(slurm.jobs())) == ([], 1, 1)
     backend.close()
     assert slurm.jobs("CANCELLED") == slurm.jobs()
+
+
+def test_it_follows_a_job_on_a_disk_it_cannot_write_and_cancels_all_that_it_inherits(
+    slurm, submit, command, job
+):
+    submit(command(GATED), "--hold").submit(job._replace(name=f"{job.name}b"))
+    Path("runs/.pending/task.part").mkdir()
+    backend = submit(command(GATED))
+    assert (backend.wait(0), backend.waiting) == ([], 1)
+    backend.close()
+    assert len(slurm.jobs("CANCELLED")) == 2
 
 
 def test_it_reads_a_forgotten_job_by_its_own_rules(slurm, submit, command, job, until):
@@ -271,6 +289,19 @@ def test_a_queued_job_that_nobody_wants_is_cancelled_but_not_by_a_copy(slurm, su
     first.release(job)
     submit(command(GATED), "--hold", job=job._replace(name=f"{job.name}b"))
     assert slurm.jobs("CANCELLED") == [id]
+
+
+def test_a_queue_in_another_format_is_not_taken_for_an_empty_one(slurm, submit, command, capsys):
+    backend = submit(command(GATED), "--hold")
+    slurm.wrap("squeue", 'exec "$real" -ho "%i %j"')
+    assert (backend.wait(0.6), backend.waiting) == ([], 1)
+    assert "does not keep to the format" in capsys.readouterr().err
+
+
+def test_in_an_allocation_a_script_that_outlives_its_solver_has_no_result(run, monkeypatch):
+    monkeypatch.setenv("SLURM_JOB_ID", "1")
+    outcome = run("sleep 4; (while kill -0 $$; do :; done; sleep .01; kill $PPID) & echo f = 0.5")
+    assert outcome.cause is Cause.MACHINE
 
 
 def test_without_slurm_the_remedy_is_given(monkeypatch, tmp_path):
