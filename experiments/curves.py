@@ -1,10 +1,11 @@
-"""What a study saves when it is told its formulas, on the problems in problems/benchmarks/curves.
+"""What a study saves when it is told its formulas and load cases (problems/benchmarks/curves).
 
     python -m experiments.curves --out DIR
 
-A study that is told the formulas gets 50 runs. Its saving is the number of runs that a study needs
-for the same score when a wrapper hides them, over 50. The score is the hypervolume, or the best
-value if there is one objective. The hidden studies' scores are on record; `--record` renews them.
+A study that is told them gets the runs of 50 whole designs. Its saving is the number of designs
+that a study needs for the same score when a wrapper hides them, over 50. The score is the
+hypervolume, or the best value if there is one objective. The hidden studies' scores are on record;
+`--record` renews them.
 """
 
 import argparse
@@ -21,12 +22,13 @@ from scipy.stats import gmean
 import saea
 from experiments.publish import RESULTS, ROOT, publish
 from problems.benchmarks.curves.held_out import HELD_OUT
+from problems.benchmarks.curves.load_cases import LOAD_CASES
 from problems.benchmarks.curves.tuning import TUNING
 from problems.benchmarks.simulation import Array
 from saea.benchmark.cache import RunCache, code_hash
 
-PROBLEMS = TUNING | HELD_OUT
-GROUPS = {"tuning": TUNING, "held-out": HELD_OUT}
+PROBLEMS = TUNING | HELD_OUT | LOAD_CASES
+GROUPS = {"tuning": TUNING, "held-out": HELD_OUT, "cases": LOAD_CASES}
 RECORDED = RESULTS / "curves-hidden.json"
 RUNS = 50
 HIDDEN_BUDGETS = (50, 100, 300)  # a budget paces the search, so the baseline is the best of these
@@ -54,10 +56,12 @@ class CurveStudy:
     def run(self) -> Trace:
         problem = PROBLEMS[self.problem]()
         arguments = problem.told() if self.form == "told" else problem.hidden()
-        start = time.process_time()
-        result = saea.minimize(*arguments, budget=self.budget, seed=self.seed, progress=False)
+        budget, start = self.budget * len(arguments[1].needed_cases), time.process_time()
+        result = saea.minimize(*arguments, budget=budget, seed=self.seed, progress=False)
         seconds = time.process_time() - start
-        designs = result.evaluations[list(problem.variables)].to_dict("records")
+        designs = result.evaluations.query("status == 'ok'")[list(problem.variables)].to_dict(
+            "records"
+        )
         F, G = np.hsplit(np.array([problem.row(x) for x in designs]), [len(problem.objectives)])
         F[(G > 0).any(axis=1)] = np.nan
         return Trace(F.tolist(), seconds)
@@ -134,8 +138,8 @@ def measure(name: str, seeds: range, cache: RunCache) -> dict[str, object]:
         "Problem": name,
         "Size": ", ".join(map(str, sizes)),
         "Score": f"{abs(np.median(scores)):.4g}",
-        "Hidden, 50 runs": f"{abs(hidden.scores[RUNS - 1]):.4g}",
-        "Hidden, 300 runs": f"{abs(hidden.scores[-1]):.4g}",
+        "Hidden, 50 designs": f"{abs(hidden.scores[RUNS - 1]):.4g}",
+        "Hidden, 300 designs": f"{abs(hidden.scores[-1]):.4g}",
         "Saving": hidden.saving(np.median(scores)),
         "Worst seed": hidden.saving(min(scores)),
         "CPU s": round(np.median([trace.seconds for trace in traces]), 1),

@@ -17,7 +17,7 @@ import pandas as pd
 import saea
 from experiments.publish import publish
 
-ASKS = 9
+ASKS = 15
 VARIABLES = {f"x{i}": saea.Real(0, 1) for i in range(10)}
 Setup = tuple[saea.Problem, Callable[[dict[str, Any]], dict[str, Any]], list[dict[str, Any]]]
 
@@ -41,10 +41,41 @@ def curves(length: int) -> Setup:
     return problem, simulate, designs(300)
 
 
+def bowls(design: dict[str, Any]) -> dict[str, Any]:
+    """Two objectives and a limited output, which the case or the fidelity shifts."""
+    x = np.array([design[name] for name in VARIABLES])
+    x = x + 0.1 * np.sin(design["shift"] * np.arange(len(x)))
+    return {"f": np.sum((x - 0.3) ** 2), "g": np.sum(np.abs(x - 0.7) ** 1.5), "h": x[0] * x[1]}
+
+
+BOWLS = VARIABLES, {"f": "min", "g": "min"}, ["h <= 0.3"]
+
+
+def cases() -> Setup:
+    """50 designs have been run in every case, and 2,500 in one."""
+    problem = saea.Problem(*BOWLS, cases={f"c{i}": {"shift": i / 50} for i in range(50)})
+    names, some = list(problem.cases), designs(2550)
+    rows = [x | {"case": name} for x in some[:50] for name in names]
+    return problem, bowls, rows + [x | {"case": names[i % 50]} for i, x in enumerate(some[50:])]
+
+
+def coarse() -> Setup:
+    levels = {"coarse": saea.Fidelity({"shift": 1}, cost=0.05), "fine": saea.Fidelity({"shift": 0})}
+    rows = [x | {"fidelity": "coarse" if i < 2000 else "fine"} for i, x in enumerate(designs(2100))]
+    return saea.Problem(*BOWLS, fidelities=levels), bowls, rows
+
+
 STUDIES = {
     "curves-1000": ("300 runs, curves of 1,000 values", partial(curves, 1000)),
     "curves-100000": ("300 runs, curves of 100,000 values", partial(curves, 100_000)),
+    "cases": ("5,000 runs over 50 cases", cases),
+    "coarse": ("2,000 coarse runs and 100 true ones", coarse),
 }
+
+
+def settings(problem: saea.Problem, row: dict[str, Any]) -> dict[str, Any]:
+    coarse = row.get("fidelity") in problem.coarse
+    return problem.settings(row.get("case", ""), row["fidelity"] if coarse else "")
 
 
 def measure(name: str) -> dict[str, object]:
@@ -53,12 +84,13 @@ def measure(name: str) -> dict[str, object]:
     problem, simulate, stored = make()
     times = []
     with saea.Study(problem, seed=0) as study:
-        for start in range(0, len(stored), 20):
-            study.add([row | simulate(row) for row in stored[start : start + 20]])
-        for _ in range(1 + ASKS):
-            start = time.process_time()
+        for some in np.array_split(np.array(stored), 10):
+            study.add([row | simulate(row | settings(problem, row)) for row in some])
+        while len(times) <= ASKS:
+            start, known = time.process_time(), len(study.evaluations)
             [trial] = study.ask()
-            times.append(time.process_time() - start)
+            if not times or trial.id > known:  # a further run of a known design needs no search
+                times.append(time.process_time() - start)
             study.tell(trial, simulate(trial.design))
     return {
         "stored": words,
