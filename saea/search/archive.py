@@ -26,7 +26,7 @@ from saea.surrogate.gates import MIN_DESIGNS
 
 _SAME = 1e-10  # designs closer than this in every coordinate are one design
 _TOO_FAR = 10.0  # box widths; a design further out would squash the box in the models' eyes
-_FLAGS = ("good", "complete", "finished", "crashed", "pending", "allowed", "former")
+_FLAGS = ("believed", "stopped", "complete", "finished", "crashed", "pending", "allowed", "former")
 # A run that failed for one of these causes ended well, so its other outputs may be believed.
 _PARTIAL = (Cause.MISSING, Cause.INVALID)
 _WILD = 2.0  # ranges of the good runs' values; a failed run's value further from them has diverged
@@ -78,8 +78,11 @@ class Archive:
         self.ids: Indices = rows["ids"]  # no two rows have the same
         self.cases: Indices = rows["cases"]  # places in `case_names`
         self.X: Array = rows["X"]
-        self.Y = _without_diverged(rows["Y"], rows["good"], self.responses.simulated)
+        self.Y = _without_diverged(rows["Y"], rows["believed"], self.responses.simulated)
         self.complete: Mask = rows["complete"]  # it ran well and gave every response
+        self.stopped: Mask = rows["stopped"]  # by a limit, after an early step
+        if self.stopped.any():
+            self._stand_in_for_later_steps()
         self.finished: Mask = rows["finished"]  # well or not, and it says something of its design
         self.crashed: Mask = rows["crashed"]  # failed, and not just an old row with gaps
         self.pending: Mask = rows["pending"]
@@ -89,6 +92,15 @@ class Archive:
         if former != self._former:
             self._former = former
             self.offsets = Offsets(self.problem, [one.design for one in former])
+
+    def _stand_in_for_later_steps(self) -> None:
+        """While nearly all runs stop early, the search must get past that limit with no model of
+        the later outputs. So until then, these are taken to be alike and within their limits."""
+        unknown = self.responses.simulated & ((~np.isnan(self.Y)).sum(axis=0) < MIN_DESIGNS)
+        gaps = np.isnan(self.Y) & unknown & self.stopped[:, None]
+        known = np.nansum(self.Y, axis=0) / np.maximum((~np.isnan(self.Y)).sum(axis=0), 1)
+        self.Y = np.where(gaps, np.clip(known, self.responses.lower, self.responses.upper), self.Y)
+        self.complete = self.complete | (gaps.any(axis=1) & ~np.isnan(self.Y).any(axis=1))
 
     def _convert(self, new: Sequence[Evaluation]) -> dict[str, Any]:
         frame, status = RunFrame.of(new), np.array([one.status for one in new], dtype=object)
@@ -116,7 +128,8 @@ class Archive:
         if self.case_names != [""]:  # a case need not give every response
             cases = np.array([self._case_numbers[one.case] for one in new])
             complete, ids = good, ids * MAX_CASES + cases
-        flags = good, complete, finished, crashed, placed & pending & ~former, allowed, former
+        stopped, running = status == Status.STOPPED, placed & pending & ~former
+        flags = good | stopped, stopped, complete, finished, crashed, running, allowed, former
         return dict(zip(_FLAGS, flags, strict=True), ids=ids, cases=cases, X=X, Y=Y)
 
     def _responses_in(self, runs: RunFrame) -> Array:

@@ -47,7 +47,7 @@ class CaseArchive(Archive):
         super().update([runs.evaluations[i] for i in np.sort(firsts).tolist()])
         self.design_of: Indices = np.argsort(np.argsort(firsts))[trials]  # each run's row
         self.made = self._by_case(np.ones(len(runs.X), dtype=bool))  # (designs, cases)
-        self.out, good = self._by_case(runs.pending), self._by_case(runs.complete)
+        self.out, good = self._by_case(runs.pending), self._by_case(runs.complete & ~runs.stopped)
         self.lost = (self.made & ~good & ~self.out)[:, self.needed].any(axis=1)  # never to be whole
         self.whole = good[:, self.needed].all(axis=1)
         self.finished = self._by_case(runs.finished).sum(axis=1) > 0

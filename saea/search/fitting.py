@@ -30,9 +30,7 @@ def fit_to_archive(
     data = TrainingSet(archive, training_rows(archive, ranked, MAX_FITTED), guides)
     if not data.enough:
         return None
-    if state.guides != len(guides):
-        state.guides, state.offsets = len(guides), -1  # it is outdated
-    due = tuning_is_due(archive, state)
+    due = tuning_is_due(archive, state, len(guides))
     if due:
         retune(data, training_rows(archive, ranked, MAX_TUNED), state)
     direct = fit(data, state, fit_crashes(data, state, due))
@@ -41,24 +39,26 @@ def fit_to_archive(
     return compose(direct, PartFitter(data, ranked, state, due))
 
 
-def outdated(archive: Archive, state: ModelState) -> bool:
+def outdated(archive: Archive, state: ModelState, guides: int = 0) -> bool:
     """Whether the hyperparameters rest on a result since retracted, or are for other inputs."""
     standing = set(archive.ids[archive.complete].tolist())
-    return state.offsets != archive.offsets.width or not standing.issuperset(state.tuned_on)
+    same_inputs = (state.offsets, state.guides) == (archive.offsets.width, guides)
+    return not same_inputs or not standing.issuperset(state.tuned_on)
 
 
-def tuning_is_due(archive: Archive, state: ModelState) -> bool:
+def tuning_is_due(archive: Archive, state: ModelState, guides: int = 0) -> bool:
     lasts = max(state.tuned_at * min(state.tuned_at / RETUNE, MAX_GROWTH), 2)
     recent = state.tuned_at <= archive.finished.sum() < state.tuned_at + lasts
-    return not recent or outdated(archive, state)
+    return not recent or outdated(archive, state, guides)
 
 
 def retune(data: TrainingSet, rows: Indices, state: ModelState) -> None:
     """Tune the hyperparameters in `state` on `rows`, which are some of the training set's."""
     archive = data.archive
-    if outdated(archive, state):
+    if outdated(archive, state, len(data.guides)):
         state.hyperparameters, state.parts, state.crash, state.restarted_at = [], [], None, 0
-    state.tuned_at, state.offsets = int(archive.finished.sum()), archive.offsets.width
+    state.tuned_at = int(archive.finished.sum())
+    state.offsets, state.guides = archive.offsets.width, len(data.guides)
     state.tuned_on = archive.ids[rows[archive.complete[rows]]].tolist()
     afresh = not state.restarted_at <= state.tuned_at < RESTART * state.restarted_at
     if afresh:

@@ -18,12 +18,8 @@ class Pace(NamedTuple):
 
     @property
     def remaining(self) -> float:
-        """The cost that the study can still afford."""
-        in_sight = self.budget and self.spent < self.budget
-        return self.budget - self.spent if self.budget and in_sight else math.inf
+        """The cost that the study can still afford; infinite if no end is in sight."""
+        return self.budget - self.spent if self.budget and self.spent < self.budget else math.inf
 
     def after(self, cost: float) -> "Pace":
         return Pace(self.budget, self.spent + cost, self.room - cost)
-
-    def affords(self, cost: float) -> bool:
-        return cost <= self.room + SLACK

@@ -149,3 +149,20 @@ def test_runs_at_other_values_may_be_added_to_a_study_under_way(method):
         runs, state = results([one.design for one in runs] + designs, valley), optimiser.state()
         refits += optimiser.take_refits()
     assert refits[0].evaluations <= 12 and refits[-1].evaluations >= 30  # before, and after
+
+
+def test_runs_that_stop_early_lead_the_search_past_a_limit_that_chance_would_not_meet():
+    problem = Problem({f"x{i}": Real(0, 1) for i in range(5)}, {"f": "min"}, ["skew <= 0.02"])
+    optimiser, runs = Optimiser(problem, seed=1, budget=30), []
+    for id in range(1, 36):
+        design = optimiser.propose(runs, 1)[0].design
+        outputs = {"skew": sum((x - 0.8) ** 2 for x in design.values())}
+        if outputs["skew"] > 0.02:
+            runs.append(Evaluation(id, design, outputs, Status.STOPPED, cost=0))
+        else:
+            runs.append(Evaluation(id, design, outputs | {"f": design["x0"]}, Status.OK))
+    assert min(one.outputs.get("f", 1) for one in runs) < 0.8 - 0.9 * 0.02**0.5
+    archive = Archive(problem)
+    archive.update(runs)
+    assert not np.isnan(archive.Y[:, 1]).any()  # however far beyond the good runs' values
+    assert archive.complete.tolist() == [one.status is Status.OK for one in runs]
