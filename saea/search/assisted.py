@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.random import Generator
 
+from saea.problem.target import Target
 from saea.problem.variables import Array
 from saea.record import Evaluation, Origin, Proposal
 from saea.search import infill, moves, sampling
@@ -40,9 +41,10 @@ class Assisted:
         settings: Settings,
         gates: Gates,
         sources: Sequence[Source] = (),
+        target: Target | None = None,
         final: bool = True,
     ) -> None:
-        self.final = final
+        self.target, self.final = target, final
         self.archive, self.settings, self.gates, self.sources = archive, settings, gates, sources
         scores = [move.first_score for move in moves.MOVES]
         self.state = AssistedState(archive.X[:0], scores, moves.FIRST_RADIUS)

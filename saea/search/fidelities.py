@@ -79,7 +79,9 @@ class MultiFidelity:
         self, name: str, source: Source | None, n: int, pace: Pace, seed: int
     ) -> list[Proposal]:
         """The runs that are due to a coarse fidelity's own search."""
-        method, cost = self.coarse[name], self._cost(name)
+        method, cost, target = self.coarse[name], self._cost(name), self.truth.target
+        if source and target and len(source.knowledge.incumbents.meeting(target)):
+            return []
         runs_per_share = (pace.budget or _UNKNOWN_BUDGET) / len(self.coarse) / cost
         made, most = len(method.archive.runs_made), min(SEARCH_SHARE * runs_per_share, MAX_SEARCHED)
         due = np.ceil(min(self._earned(source) * runs_per_share, most) - made)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from saea.problem.assessment import nondominated, spread
+from saea.problem.target import Target
 from saea.problem.variables import Array, Indices, Mask
 from saea.search.archive import Archive
 from saea.search.ehvi import EHVI, ehvi_over
@@ -79,6 +80,12 @@ class Incumbents:
         return X[
             np.append(picks, good[farthest(X[good], X[picks], min(n - len(picks), len(good)))])
         ]
+
+    def meeting(self, target: Target) -> Indices:
+        """The rows that would end the study, if they came out as believed."""
+        archive, rows, responses = self.archive, self.feasible, self.archive.responses
+        values = dict(zip(responses.names, (archive.Y[rows] * responses.signs).T, strict=True))
+        return rows[target.would_meet([archive.evaluations[i].design for i in rows], values)]
 
     def gains(self, rows: Indices, before: Array, rng: np.random.Generator) -> Array:
         """The hypervolume that each of these rows adds to the objectives `before`."""

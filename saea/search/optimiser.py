@@ -59,9 +59,7 @@ def default_method(
 ) -> Assisted | MultiFidelity:
     kind = CaseAssisted if problem.cases else Assisted
     earlier = [earlier_study(label, problem, results) for label, results in sources.items()]
-    truth = kind(archive_for(problem), settings, gates, [one for one in earlier if one])
-    if isinstance(truth, CaseAssisted):
-        truth.target = target
+    truth = kind(archive_for(problem), settings, gates, [one for one in earlier if one], target)
     if not problem.coarse:
         return truth
     coarse = {

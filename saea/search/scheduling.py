@@ -77,7 +77,11 @@ class CaseScheduler:
         """A further run of a known design, if one is due and worth its cost."""
         archive, cost = self.archive, self.lacking().sum(axis=1)
         rows = np.flatnonzero((cost > 0) & (cost <= pace.remaining))
-        if knowledge and target and len(winners := _meeting(target, knowledge, rows)):
+        if (
+            knowledge
+            and target
+            and len(winners := np.intersect1d(rows, knowledge.incumbents.meeting(target)))
+        ):
             return self._most_telling(int(winners[cost[winners].argmin()]), knowledge)
         done = self._open & (cost == 0)
         # With this little left, only a design that has been begun can still be finished.
@@ -102,14 +106,6 @@ class CaseScheduler:
         return bool(
             further < STEADY_SHARE * pace.spent + (ENDGAME_SHARE - STEADY_SHARE) * in_endgame
         )
-
-
-def _meeting(target: Target, knowledge: Knowledge, rows: Indices) -> Indices:
-    """Those of the rows that would end the study, if they came out as predicted."""
-    archive = knowledge.incumbents.archive
-    rows, responses = rows[np.isin(rows, knowledge.incumbents.feasible)], archive.responses
-    values = dict(zip(responses.names, (archive.Y[rows] * responses.signs).T, strict=True))
-    return rows[target.would_meet([archive.evaluations[i].design for i in rows], values)]
 
 
 def _best_gain(knowledge: Knowledge, rows: Indices, done: Mask, cost: Indices) -> int | None:
@@ -150,7 +146,6 @@ class CaseAssisted(Assisted):
     """The default method with load cases."""
 
     archive: CaseArchive
-    target: Target | None = None
 
     def propose(self, n: int, pace: Pace, seed: int) -> list[Proposal]:
         scheduler, runs = CaseScheduler(self.archive), list[Proposal]()

@@ -8,6 +8,7 @@ import pytest
 
 from saea.problem.cases import Fidelity
 from saea.problem.problem import Objective, Problem
+from saea.problem.target import Target
 from saea.problem.variables import Real
 from saea.record import Evaluation, Status
 from saea.search.optimiser import Optimiser
@@ -86,6 +87,12 @@ def test_a_coarse_model_saves_true_runs_within_the_budget(in_flight):
 def test_a_useless_coarse_model_gets_little_of_the_budget():
     study = Driver(Problem(BOX, {"f": "min"}, fidelities=COARSE), unrelated, budget=30).run()
     assert sum(run.cost for run in study.runs if run.fidelity) < 0.2 * 30
+
+
+def test_a_coarse_search_ends_once_it_has_met_the_target():
+    problem = Problem(BOX, {"f": "min"}, fidelities=COARSE)
+    study = Driver(problem, valley, budget=200, target=Target(problem, ["f <= 2"])).run(until=4)
+    assert [run.fidelity for run in study.runs].index("") < 30  # its first share is 240 runs
 
 
 def test_fidelities_cases_and_an_earlier_study_work_together_and_resume():
