@@ -1,5 +1,6 @@
 """What the evaluations say about a study: its progress, and what holds the front back."""
 
+import math
 import re
 from collections import defaultdict
 from typing import Any
@@ -14,6 +15,7 @@ from saea.text import listing, percent, show
 
 AT_BOUND = 0.01  # of a continuous variable's range
 AT_LIMIT = 0.05  # of the range of a constraint's margin, outliers left out
+_ROUND_OFF = 1e-12  # of their size; values this close are one
 _MOST_DIGITS = 15  # of a float that mean something
 # Numbers and paths differ from run to run, but an exit code names a kind of failure.
 _PARTICULARS = re.compile(
@@ -96,7 +98,7 @@ def _usage(variable: Variable, values: list[Any]) -> list[str]:
 def span(values: Any) -> str:
     """'2 to 5', with enough digits to tell the ends apart."""
     low, high = min(values), max(values)
-    if low == high:
+    if math.isclose(low, high, rel_tol=_ROUND_OFF):
         return show(low)
     apart = next(
         (n for n in range(1, _MOST_DIGITS) if f"{low:.{n}g}" != f"{high:.{n}g}"), _MOST_DIGITS

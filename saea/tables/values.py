@@ -105,6 +105,8 @@ class CellReader:
     def design(self, cells: list[Any], *, foreign: bool) -> Design:
         """A fixed or an inactive variable needs no value. A `foreign` design may lack any."""
         problem, values, as_built = self.problem, {}, {}
+        has_any = foreign and not all(is_blank(cells[i]) for i in self.layout.variables.values())
+        optional = problem.variables if has_any else problem.optional
         for name, i in self.layout.variables.items():
             try:
                 values[name] = self._variable(name, cells[i], i)
@@ -113,7 +115,7 @@ class CellReader:
                     # A copy for `saea verify` has fractions even of a whole number.
                     as_built[name] = finite(self.number(name, cells[i], i), name)
                     values[name] = round(as_built[name])
-                elif not (is_blank(cells[i]) and name in problem.optional):
+                elif not (is_blank(cells[i]) and name in optional):
                     raise
         if foreign:
             fixed = problem.space.fixed

@@ -64,6 +64,7 @@ def test_failures_that_differ_in_particulars_count_as_one():
 
 def test_a_span_tells_its_ends_apart():
     spans = [[1000.0, 1000.3], [2, 2], [0.123456, 7.0], [1, 1 + 1e-9]]
+    assert diagnostics.span([30, 30.000000000000007]) == "30"
     assert list(map(diagnostics.span, spans)) == [
         "1000 to 1000.3", "2", "0.1235 to 7", "1 to 1.000000001"
     ]  # fmt: skip

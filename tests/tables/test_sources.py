@@ -65,3 +65,13 @@ def test_an_objective_may_come_without_the_curve_behind_it():
     assert [one.outputs for one in read_source(rows, problem)] == [{"peak": 2.5}]
     [kept] = saea.Study(problem, learn_from=rows).result().sources["source 1"]
     assert kept.outputs == {"peak": 2.5}
+
+
+def test_a_variable_may_be_empty_where_it_was_inactive_in_the_source(tmp_path):
+    (path := tmp_path / "old.csv").write_text("a,b,f\n0.1,,2\n0.2,0.3,3\n")
+    with saea.Study(PROBLEM, learn_from=path) as study:
+        [source] = study.result().sources.values()
+    assert [one.design for one in source] == [{"a": 0.1, "b": 0.5}, {"a": 0.2, "b": 0.3}]
+    path.write_text("a,b,f\n,,2\n0.2,0.3,3\n")
+    with pytest.raises(saea.InputError, match="a is empty"):
+        read_source(path, PROBLEM)
