@@ -1,10 +1,10 @@
 """Optimise in one call."""
 
 import signal
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, Literal, TextIO
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from saea.history.changes import OnChange
 from saea.history.costs import exact
 from saea.problem import adapters
 from saea.problem.problem import Problem
+from saea.results.baseline import why_nothing_runs
 from saea.search.settings import Settings
 from saea.simulators.fingerprint import fingerprint
 from saea.simulators.program import Program
@@ -43,6 +44,8 @@ def minimize(
     settings: Settings | Mapping[str, Any] | None = None,
     penalties: PenaltiesOption = None,
     initial: Any = None,
+    baseline: Any = None,
+    stop_when: str | Sequence[str] | Literal[False] | None = None,
     learn_from: Any = None,
     path: PathLike | None = None,
     previous: Mapping[str, Any] | None = None,
@@ -71,6 +74,10 @@ def minimize(
         penalties: The numbers by which the simulator reports a failure, such as [-1]. With "auto",
             the default, they are recognised; with [], every number is a result.
         initial: Designs to run first, or earlier results: dicts, an array, a DataFrame or a file.
+        baseline: Today's design, as a dict. It is run first, and the others are compared with it.
+            A number that it leaves out is the middle of its range, and a choice the first option.
+        stop_when: A condition such as "misfit <= 1e-4", or a list of them. The study ends at the
+            first feasible design that meets it. False takes back a stored one, or a baseline.
         learn_from: Results of a similar simulator, matched by name: a Result, the path of a study
             or a table, a DataFrame, or a list of these. They steer the search, and never reach the
             front. Results that were set aside are such a source too, unless this is False or [].
@@ -118,14 +125,17 @@ def minimize(
         fingerprint=None if path is None else fingerprint(simulator, problem),
         on_change=on_change,
         learn_from=learn_from,
+        baseline=baseline,
+        stop_when=stop_when,
     ) as study:
         if initial is not None:
             for note in study.add(_table(initial, problem)).notes:
                 notify(note)
         coordinator = Coordinator(study.history, simulator, options, None)
+        before = study.history.done
         try:
             coordinator.run(simulate.many if adapters.is_pymoo(fun) else None)
-            _report_end(study, coordinator)
+            _report_end(study, coordinator, before)
         except BaseException as error:
             if isinstance(error, SetupError):
                 way_on = _way_on(study, coordinator, "Once it is mended, go on", "error.result")
@@ -168,12 +178,15 @@ def _table(initial: Any, problem: Problem) -> Any:
     return [dict(zip(problem.variables, row, strict=True)) for row in rows.tolist()]
 
 
-def _report_end(study: Study, coordinator: Coordinator) -> None:
+def _report_end(study: Study, coordinator: Coordinator, done_before: float) -> None:
     """Say why a study ended short of its budget, and pass a signal on."""
     history, budget = study.history, study.history.setup.budget
     if coordinator.signal == signal.SIGTERM and history.done:
         coordinator.keep_recovery()  # the process is about to end
-    if coordinator.signal or not history.budget_is_spent(history.done):
+    if history.progress.met:
+        if history.done == done_before:
+            notify(why_nothing_runs(study.result()))
+    elif coordinator.signal or not history.budget_is_spent(history.done):
         way_on = "" if coordinator.exhausted else f" {_way_on(study, coordinator, 'Go on')}"
         notify(f"{history.progress.stopped} {exact(history.done, 2)} of {budget} done.{way_on}")
     if coordinator.signal == signal.SIGTERM:

@@ -10,9 +10,11 @@ import numpy as np
 
 from saea.checks import in_order
 from saea.curves import for_user
+from saea.errors import InputError
 from saea.problem.variables import Array, Choice, Integer
 from saea.results import hypervolume, summary
 from saea.results.analysis import Analysis
+from saea.results.baseline import change_columns
 from saea.results.choice import Weights, Where, choose
 from saea.results.columns import as_frame, has_several_runs, runs_of, tabulate_runs
 from saea.results.yields import MeasuredYield
@@ -26,7 +28,8 @@ class Result(Analysis):
     """The evaluations of a study at one moment. All is measured, except what says `predicted`.
 
     `reference` is the default reference point, `stopped` says in words why the study ended, and
-    `refits` and `counts` record how the models and their gates fared.
+    `refits` and `counts` record how the models and their gates fared. `met` is the id of the first
+    design to meet `stop_when`, or None.
 
     >>> problem = saea.Problem({"x": saea.Integer(0, 10)}, {"x": "min", "error": "min"})
     >>> result = saea.minimize(lambda d: {"error": (10 - d["x"]) ** 2}, problem, budget=11)
@@ -83,7 +86,8 @@ class Result(Analysis):
         """One truly evaluated, feasible design: the knee of the front unless told otherwise.
 
         `weights` say how much each objective matters, by name or in order. `where` is one or more
-        further constraints on any column. Units and directions play no part.
+        further constraints on any column. Units and directions play no part. With a baseline, each
+        objective has a `NAME_change` and a `NAME_change_percent`.
 
         >>> result.pick(weights={"error": 1}, where="x <= 7")["x"]
         7
@@ -91,7 +95,17 @@ class Result(Analysis):
         import pandas as pd
 
         row = choose(self, weights, where).row
-        return pd.Series(for_user(self.row(row)), dtype=object, name=row)
+        values = self.row(row)
+        values |= {k: x for k, x in change_columns(self, row).items() if k not in values}
+        return pd.Series(for_user(values), dtype=object, name=row)
+
+    @property
+    def baseline(self) -> "pd.Series | None":
+        """Its row of `evaluations`; None if the study has none, or has yet to queue it."""
+        import pandas as pd
+
+        row = self.baseline_row
+        return None if row is None else pd.Series(for_user(self.row(row)), dtype=object, name=row)
 
     def measured_yield(self, id: int) -> MeasuredYield | None:
         """How many copies of the design with this `id` passed `saea verify`; None without any.
@@ -112,6 +126,8 @@ class Result(Analysis):
         >>> round(result.hypervolume({"x": 10, "error": 100}))
         615
         """
+        if not self.problem.objectives:
+            raise InputError("this study has no objectives, and so no hypervolume")
         point = list(self.reference.values())
         if reference is not None:
             given = reference if np.iterable(reference) else [reference] * len(point)
@@ -132,6 +148,19 @@ class Result(Analysis):
         from saea.results.predictions import predict
 
         return predict(self, designs)
+
+    def sensitivity(self, kind: str = "share") -> "pd.DataFrame":
+        """Each variable's (row) share of each output's (column) variance, as the models predict it.
+
+        The variance is over all allowed designs. A column sums to 1; with `kind` "first" or "total"
+        it holds those indices of Sobol's instead. `attrs["trusted"]` is the gates' verdict on each.
+
+        >>> result.sensitivity()["error"].to_dict()
+        {'x': 1.0}
+        """
+        from saea.results.predictions import sensitivity
+
+        return sensitivity(self, kind)
 
     def plot(self) -> "Figure":
         """The front among the other runs, as a Plotly figure.

@@ -18,8 +18,10 @@ from saea.checks import finite, whole
 from saea.coordinator.options import Options, RunOptions, penalties_option, search_options
 from saea.coordinator.progress import notify
 from saea.coordinator.proposer import Proposer, stored_settings
+from saea.coordinator.target import TargetWatch
 from saea.errors import InputError, SaeaError
 from saea.history import selection
+from saea.history.baseline import find_baseline, queue_baseline, set_baseline
 from saea.history.changes import OnChange, adopt, carry_over, read_again
 from saea.history.contents import Contents, Retirement, Setup, runs_folder
 from saea.history.copies import queue_copies, unfinished_runs
@@ -28,7 +30,9 @@ from saea.history.merging import merge
 from saea.history.shown import as_given, replaced
 from saea.history.sources import Sources
 from saea.history.store import Store
+from saea.problem.baseline import read_baseline
 from saea.problem.problem import Problem
+from saea.problem.target import Target, read_stop_when
 from saea.record import Cause, Evaluation, Fingerprint, Reader, RunKey, Trial
 from saea.search.settings import Settings
 from saea.simulators.plain import plain
@@ -41,6 +45,7 @@ if TYPE_CHECKING:
 
 PenaltiesOption = Sequence[float] | Literal["auto"] | None
 PathLike = str | os.PathLike[str]
+Aims = tuple[dict[str, Any] | None, list[str] | None]  # the baseline's values, and `stop_when`
 
 
 class Study:
@@ -51,7 +56,8 @@ class Study:
     Args:
         problem: What is optimised. It may be left out for a stored study.
         path: The study's file. Without one, the study lives in memory.
-        seed, method, settings, penalties, previous, on_change, learn_from: As for `minimize`.
+        seed, method, settings, penalties, previous, on_change, learn_from, baseline, stop_when:
+            As for `minimize`.
         budget: A hint that sizes and paces the search. It never limits `ask`.
         fingerprint: The parts of the simulator and their versions, such as {"solver": "2024.1"}.
             If it differs from the stored one, `on_change` says what becomes of the results.
@@ -80,12 +86,15 @@ class Study:
         fingerprint: Mapping[str, str] | Fingerprint | None = None,
         on_change: OnChange | None = None,
         learn_from: Any = None,
+        baseline: Any = None,
+        stop_when: str | Sequence[str] | Literal[False] | None = None,
     ) -> None:
         if not (isinstance(problem, Problem) or (problem is None and path is not None)):
             raise InputError(f"a Study needs a saea.Problem, got {problem!r:.200}")
         if on_change not in (None, *get_args(OnChange)):
             raise InputError(f"on_change is 'keep' or 'set-aside', got {on_change!r}")
         asked = search_options(seed, method, settings, budget, penalties)
+        aims = problem and _aims(problem, baseline, stop_when)  # before a file is made
         self.path = None if path is None else _study_path(path)
         self._closed, self._turn = False, threading.RLock()
         setup = replace(Setup(problem.to_dict() if problem else {}, secrets.randbits(32)), **asked)
@@ -96,6 +105,7 @@ class Study:
         try:
             if isinstance(fingerprint, Mapping):
                 fingerprint = Fingerprint(dict(fingerprint))
+            aims = aims or _aims(history.problem, baseline, stop_when)
             given = [] if learn_from is None else as_list(learn_from)
             sources, notes = Sources(), list[str]()
             if given:  # first, since a mistake here must leave all as it was
@@ -105,6 +115,7 @@ class Study:
             news = carry_over(history, problem, fingerprint, previous, on_change, waiting)
             if learn_from is not None:
                 news += take_sources(history, sources, with_set_aside=bool(given))
+            _adopt_aims(history, *aims)
             self.announce(news + adopt(history, asked))
             for note in notes:
                 notify(note)
@@ -112,7 +123,7 @@ class Study:
         except BaseException:
             history.close()
             raise
-        self.problem = history.problem
+        self.problem, self._target = history.problem, TargetWatch(history)
         self._is_tied, self._on_change = fingerprint is not None, on_change
 
     def announce(self, news: list[str]) -> None:
@@ -141,7 +152,8 @@ class Study:
         return self._trials(sorted(self.history.out))
 
     def ask(self, n: int = 1) -> list[Trial]:
-        """The next n runs, queued ones first; fewer only when no untried design is left.
+        """The next n runs, queued ones first. There are fewer only when no untried design is
+        left, and none once a design meets `stop_when`.
 
         Each trial's `design` holds all that the simulator needs. With cases or fidelities, several
         may share an `id`, and differ in their `case` and `fidelity`.
@@ -150,8 +162,14 @@ class Study:
 
     def _hand_out(self, n: int) -> list[RunKey]:
         with self._changing(judging=True) as history:
-            history.progress = replace(history.progress, stopped="")
-            n, proposer = whole(n, "n", 0), self._proposer
+            n, proposer, target = whole(n, "n", 0), self._proposer, self._target
+            target.see(history.trials)
+            for line in queue_baseline(history) if n else ():
+                notify(line)
+            ending = target.ending if target.is_met else ""
+            history.progress = replace(history.progress, stopped=ending, met=target.is_met)
+            if target.is_met:
+                return proposer.take_queued(history.queued_baseline, n, math.inf)
             keys = proposer.take_queued(history.queued, n, math.inf)
             if history.has_several_runs and history.spent < (budget := history.setup.budget or 0):
                 keys += proposer.take_new(n - len(keys), budget)  # so that designs are completed
@@ -447,12 +465,31 @@ def read_result(
     penalties: PenaltiesOption,
     reader: Reader | None,
     inputs: Fingerprint | None = None,
+    baseline: Any = None,
+    stop_when: Any = None,
 ) -> Result:
     history = History.read(path)
     carry_over(history, problem, inputs, previous, None)
     adopt(history, penalties_option(penalties))
+    _adopt_aims(history, *_aims(history.problem, baseline, stop_when))
     read_again(history, reader, None)
     return _result(history)
+
+
+def _aims(problem: Problem, baseline: Any, stop_when: Any) -> Aims:
+    """Both checked. None stands for what is stored."""
+    values = None if baseline is None else read_baseline(problem, baseline)
+    return values, None if stop_when is None else Target(problem, read_stop_when(stop_when)).texts
+
+
+def _adopt_aims(
+    history: History, baseline: dict[str, Any] | None, stop_when: list[str] | None
+) -> None:
+    set_baseline(history, baseline)
+    if stop_when is not None and stop_when != history.setup.stop_when:
+        history.setup = replace(history.setup, stop_when=stop_when)
+        if history.progress.met:
+            history.progress = replace(history.progress, stopped="", met=False)
 
 
 def _uncollected(history: History) -> int:
@@ -483,4 +520,7 @@ def _result(history: History) -> Result:
         verified=history.verified,
         sources=history.usable_sources,
         spent=history.done,
+        baseline_values=setup.baseline,
+        baseline_id=find_baseline(history),
+        stop_when=setup.stop_when,
     )

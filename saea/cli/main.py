@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from saea.cli import compare, report, run, setup, tables
+from saea.cli import compare, predict, report, run, setup, tables
 from saea.errors import SaeaError
 
 app = typer.Typer(
@@ -41,7 +41,7 @@ def saea(
 for _command in (
     *(compare.demo, setup.init, setup.check),
     *(run.run, run.status, run.stop, run.retry, run.exclude, run.verify),
-    *(report.report, report.pick),
+    *(report.report, report.pick, predict.predict, predict.sensitivity),
     *(tables.import_table, tables.export, tables.ask, tables.tell),
     compare.compare,
 ):

@@ -1,6 +1,5 @@
 """`saea report` and `saea pick`."""
 
-import json
 import re
 from pathlib import Path
 from typing import Annotated
@@ -8,8 +7,7 @@ from typing import Annotated
 import typer
 
 from saea.checks import finite
-from saea.cli.shared import StudyArg, db_path, load_result
-from saea.curves import Curve
+from saea.cli.shared import AsJson, StudyArg, db_path, load_result, print_json
 from saea.errors import InputError
 from saea.text import sentence
 
@@ -48,10 +46,11 @@ def pick(
             help="How much each objective matters: mass=2,cost=1, or 2,1 in order.",
         ),
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Choose one evaluated, feasible design: the knee of the front unless told otherwise."""
     from saea.results.accounts import binding_at
+    from saea.results.baseline import about_the_baseline, changes
     from saea.results.choice import choose
     from saea.results.columns import YIELD_COLUMNS
     from saea.results.summary import describe, run_values
@@ -63,14 +62,19 @@ def pick(
         run = {"id": record.id, **run_values(result, chosen.row)._asdict(), "folder": record.folder}
         run |= {"why": chosen.why, "smoothed": chosen.smoothed}
         run["worst_cases"] = binding_at(result, chosen.row)
+        run["baseline"] = result.baseline_id or None
+        run["changes"] = {
+            name: {"baseline": one.baseline, "change": one.difference, "percent": one.percent}
+            for name, one in changes(result, chosen.row).items()
+        }
         if result.yields:
             run |= {name: result.columns[name][chosen.row] for name in YIELD_COLUMNS}
-        # JSON has no NaN, which an output that is not an objective may be.
-        strict = json.loads(json.dumps(run, default=Curve.tolist), parse_constant=lambda _: None)
-        print(json.dumps(strict, indent=2))
+        print_json(run)
         return
     print(f"{result.unit.capitalize()} {record.id}. {sentence(chosen.why)}")
     print("\n".join(describe(result, chosen.row, whole=True)))
+    for line in about_the_baseline(result):
+        print(f"  {line}")
     if record.folder:
         print(f"  Run folder: {record.folder}")
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TextIO
 import typer
 from typer import Argument, Option
 
-from saea.cli.shared import StudyArg, command, is_study_file, open_file, open_study, stored
+from saea.cli.shared import AsJson, StudyArg, command, is_study_file, open_file, open_study, stored
 from saea.coordinator.progress import notify, say
 from saea.errors import InputError, SetupError
 from saea.history.costs import exact
@@ -34,7 +34,6 @@ Scheduler = Annotated[
 Keep = Annotated[
     bool, Option("--keep", help="If the simulator has changed, go on with the stored results.")
 ]
-AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 Case = Annotated[str | None, Option(metavar="NAME", help="Only the runs of this case.")]
 Fidelity = Annotated[str | None, Option(metavar="NAME", help="Only the runs at this fidelity.")]
 SetAside = Annotated[
@@ -214,9 +213,10 @@ def _drive(
     """Run, then give the summary and the report. `again` is the command that goes on."""
     from saea.coordinator.loop import Coordinator
     from saea.report.live import LivePage
+    from saea.results.baseline import why_nothing_runs
 
     assert file.simulator and study.path
-    history, budget = study.history, study.history.setup.budget
+    history, budget, before = study.history, study.history.setup.budget, study.history.done
     with _options(file, scheduler, sys.stdout, overrides) as options:
         page = LivePage(study.path.with_suffix(".html"), study.result, notify)
         coordinator = Coordinator(history, file.simulator, options, only, page)
@@ -232,7 +232,10 @@ def _drive(
             page.close()
             raise
     _conclude(study, page, summary=True)
-    if budget and not history.budget_is_spent(history.done) and (only or not coordinator.exhausted):
+    has_more = budget and not history.budget_is_spent(history.done)
+    if history.progress.met and history.done == before and not only:
+        say(why_nothing_runs(study.result()), sys.stdout)
+    elif has_more and not history.progress.met and (only or not coordinator.exhausted):
         say(f"Go on with: {again}", sys.stdout)
     if coordinator.signal:
         raise typer.Exit(128 + coordinator.signal)

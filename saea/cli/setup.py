@@ -46,7 +46,7 @@ def check(
     values: Annotated[
         list[str] | None,
         typer.Option(
-            "--set", metavar="NAME=VALUE", help="Try this value, not the middle of the range."
+            "--set", metavar="NAME=VALUE", help="Try this, not the baseline or the middle."
         ),
     ] = None,
     run: Annotated[bool, typer.Option(help="Run the design, or only validate.")] = True,

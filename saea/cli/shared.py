@@ -1,5 +1,6 @@
 """From a command's STUDY argument, a study file or its .db, to a study or its results."""
 
+import json
 import sys
 from contextlib import suppress
 from dataclasses import replace
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 StudyArg = Annotated[
     Path, typer.Argument(help="A study file (.toml), or its results (.db).", show_default=False)
 ]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 def is_study_file(path: Path) -> bool:
@@ -34,6 +36,12 @@ def db_path(path: Path) -> Path:
 def command(name: str, path: Path, *more: str) -> str:
     """A command for the user to copy."""
     return typed(["saea", name, str(path), *more])
+
+
+def print_json(value: Any) -> None:
+    """Arrays become lists. JSON has no NaN, so that becomes null."""
+    loose = json.dumps(value, default=lambda array: array.tolist())
+    print(json.dumps(json.loads(loose, parse_constant=lambda _: None), indent=2))
 
 
 def stored(path: Path) -> Path:
@@ -65,7 +73,8 @@ def open_file(
         for key in ("problem", "seed", "method", "settings", "previous", "penalties")
     }
     given["previous"] = given["previous"] | ({"case": previous_case} if previous_case else {})
-    given |= {"budget": budget, "learn_from": file.learn_from, **options}
+    given |= {"budget": budget, "learn_from": file.learn_from}
+    given |= {"baseline": file.baseline, "stop_when": file.stop_when, **options}
     try:
         study = Study(path=file.db_path, **given)
     except StudyChanged as change:
@@ -124,7 +133,7 @@ def load_result(path: Path) -> "Result":
         try:
             file = load_study_file(path)
             given = file.problem, file.previous, file.penalties, file.reader
-            return read_result(db, *given, _inputs_read(file))
+            return read_result(db, *given, _inputs_read(file), file.baseline, file.stop_when)
         except InputError as error:
             result = load(db)
             why = getattr(error, "what", error)

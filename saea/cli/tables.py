@@ -1,12 +1,15 @@
 """The commands that read and write tables: import, export, ask and tell."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from saea.cli.shared import StudyArg, load_result, open_study
 from saea.text import count, listing
+
+if TYPE_CHECKING:
+    from saea.api.study import Study
 
 Table = Annotated[Path, typer.Argument(help="A CSV, TSV or xlsx file.", show_default=False)]
 Sheet = Annotated[str | None, typer.Option(help="The sheet to read, if several would fit.")]
@@ -25,6 +28,12 @@ def import_table(
     """Add earlier results from a table. Rows without results are queued to run."""
     with open_study(study) as opened:
         typer.echo(opened.add(table, sheet=sheet, decimal=decimal))
+    _tell_if_met(opened)
+
+
+def _tell_if_met(study: "Study") -> None:
+    if study.history.target and (result := study.result()).met:
+        typer.echo(f"{result.unit.capitalize()} {result.met} meets {result.target}.")
 
 
 def export(
@@ -50,6 +59,7 @@ def ask(
     force: Force = False,
 ) -> None:
     """Write a sheet of designs to try in the lab."""
+    from saea.results.baseline import why_nothing_runs
     from saea.results.columns import has_several_runs, key_of
 
     with open_study(study) as opened:
@@ -68,6 +78,8 @@ def ask(
         typer.echo(f"Write a curve ({listing(curves)}) {HOW_TO_GIVE_A_CURVE}.")
     if pending and not asked:
         typer.echo("No design is waiting for results.")
+    elif not pending and opened.history.progress.met:
+        typer.echo(why_nothing_runs(opened.result()))
     elif not pending and len(asked) < n:
         typer.echo("There are no more: every design has been tried.")
     if earlier:
@@ -91,3 +103,4 @@ def tell(
         typer.echo(
             opened.tell_table(table, as_run=as_run, correct=correct, sheet=sheet, decimal=decimal)
         )
+    _tell_if_met(opened)

@@ -28,7 +28,7 @@ _NUMBERS = frozenset((float, int, bool))
 
 
 class CheapRuns(NamedTuple):
-    recorded: list[Run]  # the last of them, to be shown
+    last: int  # the id of the last run that was recorded, or 0
     odd: tuple[RunKey, Outcome] | None = None  # a run that is out, and is still to be judged
 
 
@@ -55,7 +55,7 @@ class CheapCalls:
         if len(planned) < 2 or self.signals.caught:
             return None
         if self.many and self._at_once(self.many, planned):
-            return CheapRuns(history.runs[history.last_id])
+            return CheapRuns(history.last_id)
         return self._one_by_one(planned, budget)
 
     def _one_by_one(self, planned: list[Proposal], budget: float) -> CheapRuns:
@@ -77,9 +77,9 @@ class CheapCalls:
             if seconds := [one.seconds for one in plain]:
                 timing.paid(sum(seconds), len(plain))
                 self._record([one.outputs for one in plain], seconds, began)
-            recorded = self.history.runs[self.history.last_id] if plain else []
+            last = self.history.last_id if plain else 0
             keys = self.proposer.take_new(1, budget) if is_out else []
-        return CheapRuns(recorded, (keys[0], outcome) if keys else None)
+        return CheapRuns(last, (keys[0], outcome) if keys else None)
 
     def _is_plain(self, design: Design, outcome: Outcome) -> bool:
         history, outputs = self.history, outcome.outputs

@@ -23,9 +23,11 @@ from saea.coordinator.progress import display, notify
 from saea.coordinator.proposer import Proposer
 from saea.coordinator.signals import Signals
 from saea.coordinator.stopping import EarlyStops
+from saea.coordinator.target import TargetWatch
 from saea.coordinator.timing import Timing
 from saea.coordinator.watch import DependencyWatch
 from saea.errors import InputError
+from saea.history.baseline import queue_baseline
 from saea.history.contents import runs_folder
 from saea.history.costs import exact
 from saea.history.history import History
@@ -66,12 +68,14 @@ class Coordinator:
             budget = exact(history.spent + sum(history.run(x).cost for x in only & history.queued))
         if budget is None:
             raise InputError(NO_BUDGET)
+        for line in queue_baseline(history) if only is None else ():
+            notify(line)
         self._history, self._simulator, self._options = history, simulator, options
         self._budget, self._only, self._page = budget, only, page
         self._proposer = Proposer(history)
         self._outage = OutageDetector(history, self._proposer, options.patience)
         self._policy = FailurePolicy(history, self._outage, options.retries)
-        self._early_stops = EarlyStops(history, simulator)
+        self._early_stops, self._target = EarlyStops(history, simulator), TargetWatch(history)
         # The copies that measure a yield are outside the study's budget, and have their own count.
         self._copies = only if only and all(history.trials[x.trial].copy_of for x in only) else None
         self._failed_before = self._outage.failed if self._copies else 0
@@ -105,7 +109,7 @@ class Coordinator:
         self._cheap = self._cheap_calls(None if options.retries else many)
         self._display = display(options.progress, self._progress_line)
         if not self._copies:  # these do not change how the study itself ended
-            history.progress = replace(history.progress, stopped="", error="")
+            history.progress = replace(history.progress, stopped="", error="", met=False)
         with self._signals, forgiving_output():
             orderly = False
             try:
@@ -126,7 +130,7 @@ class Coordinator:
         history, simulator, options = self._history, self._simulator, self._options
         if not (self._in_process and isinstance(simulator, Function) and history.problem.is_plain):
             return None
-        if options.batch or self._only is not None or (options.progress and not many):
+        if options.batch or history.target or self._only or (options.progress and not many):
             return None
         return CheapCalls(
             simulator, many, history, self._proposer, self._outage, self._timing, self._signals
@@ -160,7 +164,7 @@ class Coordinator:
         if going and self._outage.in_doubt(self._budget):
             self._check_the_setup()
         elif going and self._cheap and (made := self._cheap.run(self._budget)):
-            self._after(made.recorded)
+            self._after(self._history.runs.get(made.last, []) if self._display else [])
             if made.odd:
                 self._enter_one(*made.odd)
         elif going and len(self._running) < self._slots and self._start_one():
@@ -204,6 +208,8 @@ class Coordinator:
     def _take(self, n: int) -> list[RunKey]:
         history, proposer = self._history, self._proposer
         keys = []
+        if self._only is None and self._target.is_met:
+            return proposer.take_queued(history.queued_baseline, n, self._budget)
         if history.queued:
             keys = proposer.take_queued(self._mine(history.queued), n, self._budget)
         if self._only is None and history.spent < self._budget:
@@ -241,7 +247,7 @@ class Coordinator:
             return
         longest = time.monotonic() - min(started for _, started in self._running.values())
         is_slow = proposer.seconds > _IDLE_SHARE * (self._timing.typical_run or longest)
-        if is_slow and self._history.spent < self._budget:
+        if is_slow and self._history.spent < self._budget and not self._target.is_met:
             proposer.prepare(1, self._budget)
             self.exhausted = not proposer.plan
 
@@ -271,6 +277,7 @@ class Coordinator:
                 continue
             run = history.judged(outcome.onto(run))
             self._timing.paid(run.seconds)
+            self._target.see([run.trial])
             self.exhausted = False
             if run.cause and self.signal:  # the signal may have reached the simulator too
                 continue
@@ -336,7 +343,9 @@ class Coordinator:
         """After an error, running jobs are left for the next coordinator to collect."""
         history = self._history
         is_spent = orderly and self._is_spent()
-        ending = self._stopped = self._ending(is_spent) if orderly else "An error ended it."
+        is_met = orderly and not (self._copies or self.signal or self._policy.broken)
+        is_met = is_met and self._target.is_met
+        ending = self._stopped = self._ending(is_spent, is_met) if orderly else "An error ended it."
         try:
             finished = self._backend.close(leave=not orderly and history.path is not None)
             self._enter([(job, outcome) for job, outcome in finished if job.name in self._running])
@@ -347,6 +356,11 @@ class Coordinator:
                 spent = (history.setup.budget or 0) if is_spent else 0
                 history.progress = replace(
                     history.progress, stopped=ending, error=self._policy.broken, spent_budget=spent
+                )
+                history.progress = replace(history.progress, met=is_met)
+            if is_spent and self._only is None and (left := len(history.queued_baseline)):
+                notify(
+                    f"The baseline waits for {count(left, 'run')}. Raise the budget to make room."
                 )
             if history.writer or self._display:
                 history.summarise(now=True)
@@ -364,9 +378,11 @@ class Coordinator:
         left = (history.setup.budget or math.inf) - history.done
         return left <= 0 or (self.exhausted and left < len(history.problem.needed_cases))
 
-    def _ending(self, is_spent: bool) -> str:
+    def _ending(self, is_spent: bool, is_met: bool) -> str:
         if self.signal and not self._policy.broken:
             return f"Interrupted by {'Ctrl-C' if self.signal == signal.SIGINT else 'SIGTERM'}."
+        if is_met:
+            return self._target.ending
         if is_spent:
             return "The budget is spent."
         if self._stopped or self._only is not None:
@@ -383,7 +399,8 @@ class Coordinator:
 
     def _progress_line(self) -> ProgressLine:
         total = len(self._copies) if self._copies else self._budget
-        failed, front = self._outage.failed - self._failed_before, self._history.progress.front
+        failed = self._outage.failed - self._failed_before
+        front = self._history.progress.front if self._history.problem.objectives else None
         left = None if self._stopped else self._timing.left(total, self._slots)
         waiting = self._waiting
         running = len(self._running) - waiting

@@ -45,7 +45,9 @@ class Proposer:
         self.prune()
         chosen = setup.method, stored_settings(history), setup.seed, setup.budget
         saved = b64decode(search.state) or None, search.counts
-        return Optimiser(history.problem, *chosen, *saved, history.usable_sources)
+        return Optimiser(
+            history.problem, *chosen, *saved, history.usable_sources, history.target or None
+        )
 
     def prune(self) -> None:
         """Take from the plan what the study has by now."""
@@ -86,9 +88,9 @@ class Proposer:
             self._history.search = replace(self._history.search, state=state, plan=[*self.plan])
 
     def take_queued(self, among: set[RunKey], n: int, budget: float) -> list[RunKey]:
-        """Hand out up to n of these queued runs."""
+        """Hand out up to n of these queued runs, the baseline's first."""
         history, taken = self._history, list[RunKey]()
-        for key in sorted(among):
+        for key in sorted(among, key=lambda key: (key.trial != history.setup.baseline_id, key)):
             if len(taken) == n:
                 break
             if key not in history.queued or not self._fits(history.run(key).cost, budget):
@@ -130,7 +132,7 @@ class Proposer:
     def admits(self, key: RunKey) -> bool:
         """Whether the problem still allows this run. If not, it is withdrawn."""
         history, trial = self._history, self._history.trials[key.trial]
-        if trial.copy_of:
+        if history.is_prescribed(trial.id):
             return True
         design = history.problem.space.rounded(trial.design)
         why = history.problem.allows(design)

@@ -33,7 +33,7 @@ class EarlyStops:
     def rule(self, key: RunKey) -> StopRule | None:
         """None if this run is to go through all its steps."""
         history = self._history
-        if not self._named_by or history.trials[key.trial].copy_of or history.retried(key):
+        if not self._named_by or history.is_prescribed(key.trial) or history.retried(key):
             return None
         final_after = {name: 0 for name in self._named_by if self._settled.get(name)}
         if len(history.own(Status.STOPPED)) < _ON_TEXT_ALONE:

@@ -18,6 +18,9 @@ class Setup:
     settings: dict[str, Any] = field(default_factory=dict)  # those that are not at their defaults
     budget: int | None = None
     penalties: list[float] | None = None  # the numbers that mean failure; None to recognise them
+    baseline: dict[str, Any] = field(default_factory=dict)  # the values that were given
+    baseline_id: int = 0  # its trial, once that is queued or found
+    stop_when: list[str] = field(default_factory=list)
     simulator: dict[str, str] | None = None  # `Fingerprint.parts`
     dependencies: dict[str, str] = field(default_factory=dict)  # `Fingerprint.found`
     state: list[str] = field(default_factory=list)  # those of them that its own runs change
@@ -43,6 +46,7 @@ class Progress:
     feasible: int = 0
     front: int = 0
     spent_budget: int = 0  # a budget of which too little is left for another design
+    met: bool = False  # whether it ended at its target
 
 
 @dataclass(frozen=True)

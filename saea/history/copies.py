@@ -6,8 +6,7 @@ from saea.checks import whole
 from saea.errors import InputError
 from saea.history.contents import Retirement
 from saea.history.history import History
-from saea.problem.frame import RunFrame
-from saea.record import Design, Run, RunKey, Status
+from saea.record import Run, RunKey, Status
 
 MOST_RUNS = 10_000  # of one verification: 50 copies in each of the most cases
 ORIGIN = "as built"
@@ -67,7 +66,8 @@ def _check(history: History, id: int, n: int) -> None:
 
 def _queue(history: History, id: int) -> None:
     """A copy that breaks a rule must not be simulated, and is a miss without that."""
-    broken = _broken_rule(history, history.trials[id].design)
+    rules = history.problem.broken_rules(history.trials[id].design)
+    broken = f"it breaks the rule {rules[0].label!r}" if rules else ""
     for case in history.problem.needed_cases:
         key, run = RunKey(id, case), Run(id, case=case, cost=0)
         if history.lacks(key) and not history.is_ruled_out(id):
@@ -78,10 +78,3 @@ def _queue(history: History, id: int) -> None:
             history.put(run._replace(status=Status.STOPPED, reason=broken, added=True))
         elif not broken and history.run(key).status is Status.STOPPED:
             history.requeue(key, Retirement.RESUMED)
-
-
-def _broken_rule(history: History, design: Design) -> str | None:
-    for rule in history.problem.domain.rules:
-        if not rule.margin(rule.quantity(RunFrame([design], [{}])))[0] <= 0:
-            return f"it breaks the rule {rule.label!r}"
-    return None

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import chain
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,7 @@ from saea.problem.assessment import assess
 from saea.problem.evaluation import as_counted, evaluate, judge, judge_again
 from saea.problem.penalties import Penalties
 from saea.problem.problem import Problem
+from saea.problem.target import Target
 from saea.record import (
     Cause,
     Design,
@@ -50,6 +51,7 @@ class History(Contents):
     penalties: Penalties
 
     def __init__(self, contents: Contents, path: Path | None = None) -> None:
+        self._in_bulk: list[Evaluation] = []  # the latest results, not yet as trials and runs
         super().__init__(**vars(contents))
         self.path = path
         self.writer: Writer | None = None
@@ -113,10 +115,45 @@ class History(Contents):
     # Reading
 
     @property
+    def trials(self) -> dict[int, Trial]:
+        if self._in_bulk:
+            self._unpack()
+        return self._trials
+
+    @trials.setter
+    def trials(self, trials: dict[int, Trial]) -> None:
+        self._trials = trials
+
+    @property
+    def runs(self) -> dict[int, list[Run]]:
+        if self._in_bulk:
+            self._unpack()
+        return self._runs
+
+    @runs.setter
+    def runs(self, runs: dict[int, list[Run]]) -> None:
+        self._runs = runs
+
+    def _unpack(self) -> None:
+        """Most studies in memory never need these, which would cost a fifth of their time."""
+        for one in self._in_bulk:
+            self._trials[one.id] = Trial(one.id, one.design, one.origin)
+            self._runs[one.id] = [Run(one.id, one.status, one.outputs, one.seconds)]
+        self._in_bulk.clear()
+
+    @property
     def evaluations(self) -> list[Evaluation]:
         """Each trial as it counts, in order; but not the copies that measure a yield."""
         self._evaluate()
         return list(self._evaluations.values())
+
+    def evaluations_of(self, ids: Iterable[int]) -> list[Evaluation]:
+        self._evaluate()
+        return [self._evaluations[id] for id in sorted(ids) if id in self._evaluations]
+
+    @property
+    def target(self) -> Target:
+        return Target(self.problem, self.setup.stop_when)
 
     @property
     def verified(self) -> dict[int, list[Evaluation]]:
@@ -165,9 +202,12 @@ class History(Contents):
             self._by_design.setdefault(self.problem.key(trial.design), []).append(trial.id)
 
     def refusal(self, id: int) -> str | None:
-        """Why this trial must not be run. A copy may lie outside the bounds."""
-        trial = self.trials[id]
-        return None if trial.copy_of else self.problem.allows(trial.design)
+        """Why this trial must not be run."""
+        return None if self.is_prescribed(id) else self.problem.allows(self.trials[id].design)
+
+    def is_prescribed(self, id: int) -> bool:
+        """A copy and the baseline are run as they are, and through all steps."""
+        return bool(self.trials[id].copy_of) or id == self.setup.baseline_id
 
     def is_ruled_out(self, id: int) -> bool:
         """Whether no further run can make a result of this trial."""
@@ -195,7 +235,7 @@ class History(Contents):
 
     @property
     def last_id(self) -> int:
-        return next(reversed(self.trials), 0)
+        return self._in_bulk[-1].id if self._in_bulk else next(reversed(self._trials), 0)
 
     def run(self, key: RunKey) -> Run:
         return self.runs[key.trial][self._place(key)]
@@ -215,6 +255,10 @@ class History(Contents):
         """The runs of this status that were neither added nor excluded."""
         runs = [run for run in self.all_runs() if run.status == status]
         return [run for run in runs if not run.added and run.excluded is None]
+
+    @property
+    def queued_baseline(self) -> set[RunKey]:
+        return {key for key in self.queued if key.trial == self.setup.baseline_id}
 
     def refunded(self) -> set[RunKey]:
         """The queued runs that have been paid for before, and were taken off the budget."""
@@ -244,16 +288,13 @@ class History(Contents):
     ) -> None:
         """Many new trials that ran well, at far less cost than by `add`. For studies in memory."""
         self._evaluate()
-        id, ok = self.last_id, Status.OK
-        for (design, origin, _, _), outputs, seconds in zip(proposals, results, times, strict=True):
-            id += 1
-            self.trials[id], self.runs[id] = (
-                Trial(id, design, origin),
-                [Run(id, ok, outputs, seconds)],
-            )
-            self._evaluations[id] = Evaluation(
-                id, design, outputs, ok, origin, "", False, "", seconds
-            )
+        made = zip(count(self.last_id + 1), proposals, results, times)
+        new = [
+            Evaluation(id, one.design, outputs, Status.OK, one.origin, "", False, "", seconds)
+            for id, one, outputs, seconds in made
+        ]
+        self._evaluations.update({one.id: one for one in new})
+        self._in_bulk += new
         self.done += len(results)
         self.spent += len(results)
         self._summarised, self._by_design = False, None
@@ -375,7 +416,9 @@ class History(Contents):
             self._evaluations.pop(id, None)
             self._copies.pop(id, None)
             del self.trials[id], self._unevaluated[id]
-            if str(id) in self.setup.inactive:  # a new trial may get this id
+            if id == self.setup.baseline_id:  # a new trial may get this id
+                self.setup = replace(self.setup, baseline_id=0)
+            if str(id) in self.setup.inactive:
                 others = {key: x for key, x in self.setup.inactive.items() if key != str(id)}
                 self.setup = replace(self.setup, inactive=others)
         self._by_design = None

@@ -23,7 +23,7 @@ class ProgressLine(NamedTuple):
     budget: float | None
     running: int
     failed: int
-    front: int
+    front: int | None  # None without objectives
     left: float | None
     waiting: int = 0
 
@@ -31,7 +31,7 @@ class ProgressLine(NamedTuple):
         done = f"{exact(self.done, 2)}" + (f"/{exact(self.budget, 2)}" if self.budget else "")
         queue = f", {self.waiting} queued in Slurm" if self.waiting else ""
         text = f"{done} done, {self.running} running{queue}"
-        text += f", {self.failed} failed, front {self.front}"
+        text += f", {self.failed} failed" + ("" if self.front is None else f", front {self.front}")
         if self.left and self.left >= 1:
             text += f", about {_duration(self.left)} left"
         return text
@@ -69,7 +69,7 @@ class StudyStatus:
     waiting: int
     queued: int
     feasible: int
-    front: int
+    front: int | None
     seconds_left: float | None
     method: str
     seed: int
@@ -128,7 +128,7 @@ def read_status(path: Path) -> StudyStatus:
             failures[run.reason].append(run.trial)
     if owner:
         state = "running" if live else "killed"
-    elif contents.budget_is_spent(done):
+    elif progress.met or contents.budget_is_spent(done):
         state = "finished"
     else:
         state = "stopped" if progress.stopped else "idle"
@@ -149,7 +149,7 @@ def read_status(path: Path) -> StudyStatus:
         waiting=progress.waiting if live else 0,
         queued=statuses[Status.QUEUED],
         feasible=progress.feasible,
-        front=progress.front,
+        front=progress.front if setup.problem["objectives"] else None,
         seconds_left=max(progress.ends - time.time(), 0) if live and progress.ends else None,
         method=setup.method,
         seed=setup.seed,

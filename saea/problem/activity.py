@@ -6,8 +6,9 @@ constraint counts it as met, and everything else as not met.
 """
 
 import ast
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from functools import cache
+from itertools import permutations
 from typing import Any
 
 import numpy as np
@@ -98,6 +99,36 @@ class Guard:
         # Only `or` gets past a NaN, so "exists and test" is written by De Morgan's law.
         either = ast.BoolOp(ast.Or(), [_not(exists), test if undecided else _not(test)])
         return either if undecided else _not(either)
+
+
+def added_while_inactive(tree: ast.expr, conditions: Mapping[str, Expression]) -> list[str]:
+    """The variables without which a whole sum is absent, though its other terms are there.
+
+    What stands in an if/else or beside an `or` is taken to be meant as it is written, and so is
+    a comparison whose other side is absent too.
+    """
+
+    def terms(node: ast.expr) -> Iterator[ast.expr]:
+        if not (isinstance(node, ast.IfExp) or isinstance(getattr(node, "op", None), ast.Or)):
+            yield node
+            yield from (term for one in operands(node) for term in terms(one))
+
+    def needs(node: ast.expr) -> dict[str, str]:
+        names = [one.id for one in terms(node) if isinstance(one, ast.Name)]
+        return {conditions[name].text: name for name in names if name in conditions}
+
+    def added(side: ast.expr) -> Iterator[tuple[str, str]]:
+        for node in terms(side):
+            if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add):
+                for one, other in permutations((node.left, node.right)):
+                    own = needs(one).items() if names_in(other) else ()
+                    yield from ((when, name) for when, name in own if when not in needs(other))
+
+    found = []
+    for node in terms(tree):
+        for side, other in permutations(operands(node), 2) if isinstance(node, ast.Compare) else ():
+            found += [name for when, name in added(side) if when not in needs(other)]
+    return found
 
 
 def _not(condition: ast.expr) -> ast.expr:

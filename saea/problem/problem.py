@@ -434,10 +434,12 @@ class Problem:
         for name, variable in self.variables.items():
             if not variable.contains(design[name]):
                 return f"{name} = {design[name]!r} is outside {variable}"
-        for rule in self.domain.rules:
-            if not rule.margin(rule.quantity(RunFrame([design], [{}])))[0] <= 0:
-                return f"it breaks the rule {rule.label!r}"
-        return None
+        broken = self.broken_rules(design)
+        return f"it breaks the rule {broken[0].label!r}" if broken else None
+
+    def broken_rules(self, design: Design) -> list[Limit]:
+        frame = RunFrame([design], [{}])
+        return [one for one in self.domain.rules if not one.margin(one.quantity(frame))[0] <= 0]
 
     def centre(self) -> Design:
         """A design that obeys the rules, near the middle of the box."""

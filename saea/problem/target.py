@@ -82,10 +82,11 @@ class Target:
         """
         return _hold(self._named, designs, values) & bool(self)
 
-    def fault(self, evaluation: Evaluation) -> str:
-        """Why this design, if it ran well, cannot be judged. Empty if it can."""
-        runs = [run for run in evaluation.runs or [evaluation] if not run.fidelity]
-        for limit in self._in_cases if evaluation.status == Status.OK else ():
+    def fault(self, evaluations: Sequence[Evaluation]) -> str:
+        """Why the last of these that ran well cannot be judged. Empty if it can."""
+        whole = [one for one in evaluations if one.status == Status.OK][-1:]
+        runs = [run for one in whole for run in one.runs or [one] if not run.fidelity]
+        for limit in self._in_cases if whole else ():
             for case in limit.scope.cases:
                 run = next((one for one in runs if one.case == case), None)
                 if run is None:

@@ -1,6 +1,5 @@
 """The report's curves: a figure for each chart, and each run's points, within a size."""
 
-from base64 import b64encode
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import cycle
@@ -13,6 +12,7 @@ from saea.problem.variables import Array
 from saea.record import Evaluation
 from saea.report import plots
 from saea.report.charts import INDEX, Chart, Evaluator, Stretch, curve_names, find_charts
+from saea.report.packing import Packed, pack
 from saea.report.scales import Axis, wants_log
 from saea.report.thinning import thin
 from saea.results.analysis import Analysis
@@ -35,7 +35,7 @@ Points = tuple[Array, Array]  # x and y
 class CurveSection:
     figures: list[plots.Figure]  # their traces have no points
     note: str
-    arrays: list[tuple[float, str]]  # as `_Arrays` keeps them
+    arrays: list[Packed]
     # For each of `run_records`, figure and trace: the places of x and y in `arrays`, or None.
     points: dict[int, list[list[tuple[int, int] | None]]]
     left_out: list[int]  # the runs whose curves there was no room for
@@ -74,23 +74,18 @@ def curve_section(study: Analysis, order: Sequence[int]) -> CurveSection | None:
 
 
 class _Arrays:
-    """Each different array once, as its value nearest to 0 and the float32 offsets from that.
-
-    Offsets keep both the detail of a narrow band at 2.4 GHz and the small end of a log axis.
-    """
+    """Each different array once."""
 
     def __init__(self) -> None:
-        self._places: dict[tuple[float, str], int] = {}
+        self._places: dict[Packed, int] = {}
         self.numbers = 0
 
     @property
-    def kept(self) -> list[tuple[float, str]]:
+    def kept(self) -> list[Packed]:
         return list(self._places)
 
     def add(self, values: Array) -> int:
-        base = float(min(values[np.isfinite(values)], key=abs, default=0))
-        with np.errstate(over="ignore"):
-            packed = base, b64encode((values - base).astype("<f4").tobytes()).decode()
+        packed = pack(values)
         if packed not in self._places:
             self._places[packed] = len(self._places)
             self.numbers += len(values)

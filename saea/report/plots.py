@@ -20,6 +20,12 @@ Figure = dict[str, Any]
 
 COLOURS = ("#1f6feb", "#e8730c", "#1a9e77", "#a347ba", "#d1344b", "#8c6d31", "#17a2b8")
 GREY = "#9aa5b1"
+BASELINE = {
+    "symbol": "cross",
+    "size": 14,
+    "color": "#a0249c",
+    "line": {"color": "white", "width": 1},
+}
 SVG_POINTS = 6000  # past this many markers a browser needs WebGL to stay quick
 LONGEST_IN_SPACE = 27  # characters of a title in 3-D, where it cannot wrap
 
@@ -41,8 +47,12 @@ def convergence(
     x_title: str = "True evaluations",
     log: bool = False,
     steps: bool = False,
+    baseline: float | None = None,
 ) -> Figure:
-    """One line per name from (x, y). A y of shape (runs, len(x)) gives the median and quartiles."""
+    """One line per name from (x, y). A y of shape (runs, len(x)) gives the median and quartiles.
+
+    `baseline` is a level to mark.
+    """
     traces: list[dict[str, Any]] = []
     values = np.concatenate([np.ravel(y) for _, y in curves.values()])
     upright = Axis(y_title, log) if log else replace(fit_axis(y_title, values), log=False)
@@ -59,6 +69,14 @@ def convergence(
         line = {"color": colour, "width": 2, "shape": "hv" if steps else "linear"}
         median = _list(np.median(runs, axis=0))
         traces.append(shared | {"y": median, "name": plain(name), "line": line})
+    if baseline is not None:
+        ends = {
+            "x": [min(traces[-1]["x"]), max(traces[-1]["x"])],
+            "y": [baseline / upright.unit] * 2,
+        }
+        label = {"text": ["", "baseline"], "textposition": "top left", "name": "baseline"}
+        line = {"color": BASELINE["color"], "width": 1.5, "dash": "dash"}
+        traces.append({"type": "scatter", "mode": "lines+text", "line": line} | ends | label)
     axes = {"xaxis": _axis(Axis(x_title)), "yaxis": _axis(upright)}
     return _figure(traces, **axes, hovermode="x unified", showlegend=len(curves) > 1)
 
@@ -126,11 +144,17 @@ def scatter_3d(sets: Sequence[Points], columns: Sequence[Axis], height: int = 48
     return _figure(traces, scene=scene | view, height=height, margin=dict.fromkeys("lrtb", 0))
 
 
-def parity(truth: ArrayLike, predicted: ArrayLike) -> Figure:
-    """Predictions against measurements; a perfect model lies on the diagonal."""
+def parity(truth: ArrayLike, predicted: ArrayLike, baseline: Sequence[int] = ()) -> Figure:
+    """Predictions against measurements; a perfect model lies on the diagonal.
+
+    `baseline` has the places of its runs among them.
+    """
     V = np.column_stack([truth, predicted]).astype(float)
     columns = [fit_axis(title, V) for title in ("Measured", "Predicted")]
-    figure = scatter_matrix([Points("", V, {"color": COLOURS[0], "opacity": 0.55})], columns)
+    sets = [Points("", V, {"color": COLOURS[0], "opacity": 0.55})]
+    if baseline:
+        sets.append(Points("baseline", V[list(baseline)], BASELINE | {"size": 11}))
+    figure = scatter_matrix(sets, columns)
     ends = [float(end(V[:, 0]) / columns[0].unit) for end in (np.nanmin, np.nanmax)]
     diagonal = {"type": "scatter", "mode": "lines", "x": ends, "y": ends, "hoverinfo": "skip"}
     figure["data"].insert(0, diagonal | {"line": {"color": GREY, "width": 1}})

@@ -15,9 +15,10 @@ from saea.problem.syntax import is_condition
 from saea.problem.variables import Array, Choice, Mask
 from saea.record import Status
 from saea.report import scales
-from saea.report.explorer import COLOURS, focus_of, labels
+from saea.report.explorer import COLOURS, VIOLATION, focus_of, labels
 from saea.results import accounts, choice, summary, yields
 from saea.results.analysis import Analysis, RunKind
+from saea.results.baseline import changes
 from saea.results.columns import (
     YIELD_COLUMNS,
     derived_of_a_design,
@@ -38,7 +39,7 @@ def run_data(study: Analysis, chosen: int | None, home: Path) -> dict[str, Any]:
     records, rows = study.records, range(len(study.records))
     columns = list(_columns(study))
     places = [list(RunKind).index(kind) for kind in study.kinds]
-    order = np.lexsort([study.assessment.F[:, 0], study.assessment.violation, np.array(places)])
+    order = np.lexsort([*study.assessment.F.T[:1], study.assessment.violation, np.array(places)])
     notes = [_note(study, row) for row in rows]
     return {
         "unit": study.unit,
@@ -55,6 +56,7 @@ def run_data(study: Analysis, chosen: int | None, home: Path) -> dict[str, Any]:
         "seconds": [round(one.seconds, 2) for one in records],
         "solver": _solver_runs(study, home) if has_several_runs(study.problem) else None,
         "chosen": chosen,
+        "baseline": study.baseline_row,
         "choice": _choice(study),
         "guarded": _guarded(study, columns, notes),
     }
@@ -74,7 +76,10 @@ def _columns(study: Analysis) -> Iterator[Column]:
         return found | {"axis": axis and name not in problem.space.fixed}
 
     for name, objective in problem.objectives.items():
-        yield column(name, "objective", given[name], axis=True) | {"direction": objective.direction}
+        more = {"direction": objective.direction} | _changes(study, name)
+        yield column(name, "objective", given[name], axis=True) | more
+    if not problem.objectives:
+        yield column(VIOLATION, "violation", _cells(study.assessment.violation), axis=True)
     for name in YIELD_COLUMNS if study.yields else ():
         if _has_values(given[name]):
             yield column(name, "yield", given[name], axis=name == YIELD_COLUMNS[0])
@@ -89,6 +94,15 @@ def _columns(study: Analysis) -> Iterator[Column]:
         if _has_values(given[name]):
             role = "case" if problem.split(name)[0] else "output"
             yield column(name, role, given[name], axis=name in problem.outputs)
+
+
+def _changes(study: Analysis, name: str) -> dict[str, list[str]]:
+    """Against the baseline, in words."""
+    base = study.baseline_row
+    if base is None or not changes(study, base):
+        return {}
+    found = (changes(study, row) if row != base else {} for row in range(len(study.records)))
+    return {"changes": [str(one.get(name, "")) for one in found]}
 
 
 def _limited(study: Analysis) -> Iterator[tuple[str, list[Any], bool]]:
@@ -192,6 +206,7 @@ def _choice(study: Analysis) -> dict[str, Any]:
         "F": [point if is_in else None for point, is_in in zip(F.tolist(), feasible, strict=True)],
         "safe": np.flatnonzero(feasible & safe).tolist(),
         "wanted": np.flatnonzero(feasible & wanted).tolist(),
+        "onTarget": np.flatnonzero(study.on_target).tolist(),
         "yields": study.yields and _cells(study.yields.counted),
         "leastYield": study.problem.min_yield,
         "nearly": yields.NEARLY,

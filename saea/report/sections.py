@@ -14,6 +14,7 @@ from saea.results import accounts, diagnostics, hypervolume
 from saea.results.advice import RELIABLE
 from saea.results.analysis import Analysis
 from saea.results.columns import has_several_runs
+from saea.results.predictions import sensitivity
 from saea.text import count, percent, show
 
 CURVE_POINTS = 300  # more would not show on a plot
@@ -25,6 +26,7 @@ FOR_ONE_OBJECTIVE = {
     "Least room on the front": "Room at the best run",
     "On the front": "At the best run",
 }
+FOR_NONE = {"Least room on the front": "Least room where all are met"}
 
 
 def evidence(study: Analysis) -> list[Section]:
@@ -39,7 +41,10 @@ def _progress(study: Analysis) -> Section:
     counts = np.unique(np.linspace(1, len(rows), CURVE_POINTS).astype(int))
     if not np.isfinite(assessment.violation).any():
         return Section(title)
-    if not assessment.feasible.any():
+    base = study.baseline_row
+    marked = [] if base is None or np.isinf(assessment.violation[base]) else [base]
+    if not (names and assessment.feasible.any()):
+        level = assessment.violation[marked]
         y, label = np.minimum.accumulate(assessment.violation[rows])[counts - 1], "Least violation"
         note = (
             "How far the nearest miss is from feasible: the sum over the constraints that it "
@@ -47,12 +52,16 @@ def _progress(study: Analysis) -> Section:
         )
     elif len(names) == 1:
         y, label = diagnostics.progress(study, counts), f"Best {names[0]}"
-        note = "The best feasible value so far."
+        note, level = "The best feasible value so far.", assessment.objectives[marked, 0]
     else:
         y, label = 100 * diagnostics.progress(study, counts), "Hypervolume, % of the latest"
         point = ", ".join(f"{name} = {show(x, 6)}" for name, x in study.reference.items())
         reference = study.problem.signs * list(study.reference.values())
         volume = hypervolume.hypervolume(assessment.F[study.front_rows], reference)
+        F = assessment.F[np.append(marked, study.front_rows).astype(int)]
+        level = np.zeros(len(marked))  # an infeasible baseline covers nothing
+        if study.eligible[marked].any():
+            level = 100 * hypervolume.shares(F, reference, np.array([1]))
         size = show(volume, 6)
         if y.any() and volume in (0, math.inf):
             size = "a size beyond the range of floating-point numbers"
@@ -63,18 +72,20 @@ def _progress(study: Analysis) -> Section:
         )
         if len(names) in hypervolume.EXACT_UP_TO:
             note += " The curve is an estimate."
-    log = len(names) == 1 and scales.wants_log(y)
+    log = len(names) == 1 and scales.wants_log(y) and bool((level > 0).all())
     x, x_title = counts, "Finished runs"
     if has_several_runs(study.problem):
         x = study.spent_by[rows][counts - 1]
         x_title = "Cost, in runs of the last fidelity" if study.problem.fidelities else x_title
-    figure = plots.convergence({label: (x, y)}, label, x_title, log, steps=True)
+    baseline = float(level[0]) if marked else None
+    figure = plots.convergence({label: (x, y)}, label, x_title, log, steps=True, baseline=baseline)
     figure["layout"]["height"] = 280
     return Section(title, [Panel(figure)], note)
 
 
 def _limits(study: Analysis) -> Section:
-    panels, has_front = [], len(study.front_rows) > 0
+    panels, is_met = [], len(study.front_rows) > 0
+    has_front = is_met and bool(study.problem.objectives)
     best = "much of the front" if len(study.problem.objectives) > 1 else "the best run"
     if len(study.assessment.misses):
         note = "None of these is feasible. They come closest, the nearest first."
@@ -91,7 +102,7 @@ def _limits(study: Analysis) -> Section:
         table = _worded(study, diagnostics.constraints(study))
         panels.append(Panel(table, "Constraints", f"{note}." if has_front else ""))
     if cases := accounts.binding(study):
-        among = "the best designs" if has_front else "the nearest misses"
+        among = "the best designs" if is_met else "the nearest misses"
         note = f"The case that gives each objective, or comes nearest to each limit, among {among}."
         panels.append(Panel(_with_percent(cases), "Which case binds", note))
     if has_front and study.problem.space.d:
@@ -104,7 +115,9 @@ def _worded(study: Analysis, rows: list[dict[str, Any]]) -> pd.DataFrame:
     table = pd.DataFrame(rows)
     if len(study.problem.objectives) > 1:
         return table
-    table = table.rename(columns=FOR_ONE_OBJECTIVE)
+    if not study.problem.objectives:
+        table = table.drop(columns="Binds", errors="ignore")
+    table = table.rename(columns=FOR_ONE_OBJECTIVE if study.problem.objectives else FOR_NONE)
     return table[[title for title in table.columns if "front" not in title.lower()]]
 
 
@@ -144,19 +157,24 @@ def _models(study: Analysis) -> Section:
         return Section(title, note=f"There are no models yet: {error}")
     but = ", but for the predicted yields" if study.yields else ""
     note = (
-        f"Only this section shows predictions; all above is measured{but}. "
+        f"Only this section and the sweeps show predictions; all else is measured{but}. "
         "Each point is a run as predicted by a model that was not fitted to it, so a "
-        "good model lies on the diagonal. The bars show which variables drive the output."
+        "good model lies on the diagonal. The bars are each variable's share of the output's "
+        "variance over all allowed designs."
     )
     return Section(title, [*panels, _gates(study)], note) if panels else Section(title)
 
 
 def _model_panels(study: Analysis) -> Iterator[Panel]:
     predictor = study.predictor
-    held_out, influence = predictor.held_out(), predictor.influence()
-    valid = predictor.predict([]).valid
+    held_out, ids, shares = (
+        predictor.held_out(),
+        predictor.held_out_ids(),
+        sensitivity(study, "share"),
+    )
     across = 3 if len(held_out) in (1, 2, 3, 5, 6, 9) else 4  # whichever fills the rows better
-    for name, error, passed in zip(predictor.responses, predictor.errors, valid, strict=True):
+    verdicts = zip(predictor.responses, predictor.errors, predictor.valid, strict=True)
+    for name, error, passed in verdicts:
         if name not in held_out:  # computed from the variables, not modelled
             continue
         truth, predicted = held_out[name]
@@ -165,14 +183,16 @@ def _model_panels(study: Analysis) -> Iterator[Panel]:
         note = f"Median error {show(np.median(np.abs(predicted - truth)), 2)}."
         if refits := [one.passed for one in study.refits if one.response == name]:
             note += f" Failed {refits.count(False):,} of {count(len(refits), 'check')}."
-        drivers = sorted(influence[name].items(), key=lambda item: -item[1])[:DRIVERS]
+        drivers = shares[name].nlargest(DRIVERS).items()
+        is_baseline = np.array(ids[name]) == study.baseline_id
+        kept = is_baseline | (np.arange(len(truth)) % step == 0)
         yield Panel(
-            plots.parity(truth[::step], predicted[::step]),
+            plots.parity(truth[kept], predicted[kept], np.flatnonzero(is_baseline[kept]).tolist()),
             name,
             note,
             across,
             badge if passed else ("Not trusted", "poor"),
-            [(variable, share) for variable, share in drivers if share >= 0.005],
+            [(str(variable), share) for variable, share in drivers if share >= 0.005],
         )
 
 

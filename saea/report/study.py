@@ -11,8 +11,10 @@ from saea.report.curves import curve_section
 from saea.report.page import render, write_page
 from saea.report.runs import run_data
 from saea.report.sections import evidence
+from saea.report.sweeps import sweep_section
 from saea.results import diagnostics
 from saea.results.analysis import Analysis
+from saea.results.baseline import changes
 from saea.results.columns import YIELD_COLUMNS
 from saea.results.summary import ResultSummary
 
@@ -21,11 +23,16 @@ def notebook_html(study: Analysis) -> str:
     summary, problem = ResultSummary(study), study.problem
     shown = ["id", *dict.fromkeys([*problem.objectives, *problem.variables])]
     shown += YIELD_COLUMNS if study.yields else ()
+    if not problem.objectives:
+        shown += [name for name in study.columns if problem.split(name)[1] in problem.outputs]
     if len(study.front_rows):
         table = study.table(study.front_rows)[shown]
     else:
         table = study.table(study.assessment.misses)[[*shown, "reason"]]
-    return render("notebook.html", name=study.name, summary=summary, table=table, unit=study.unit)
+    row = summary.row
+    gained = {} if row is None or row == study.baseline_row else changes(study, row)
+    context = {"summary": summary, "table": table, "unit": study.unit, "changes": gained}
+    return render("notebook.html", name=study.name, has_front=bool(problem.objectives), **context)
 
 
 def write_report(study: Analysis, path: str | os.PathLike[str]) -> Path:
@@ -40,7 +47,9 @@ def write_report(study: Analysis, path: str | os.PathLike[str]) -> Path:
     spans = [diagnostics.span(column) if len(set(column)) > 1 else "" for column in front.T]
     runs = run_data(study, summary.row, Path(path).expanduser().absolute().parent)
     best_first = sorted(range(len(study.records)), key=lambda row: runs["ranks"][row])
-    curves = curve_section(study, sorted(best_first, key=lambda row: row != summary.row))
+    best_first.sort(key=lambda row: row not in (summary.row, study.baseline_row))
+    best_first.sort(key=lambda row: row != summary.row)
+    curves = curve_section(study, best_first)
     following = not study.stopped and study.budget is not None
     written = f"Written {datetime.now().astimezone():%Y-%m-%d %H:%M:%S %Z}."
     if following:
@@ -60,4 +69,5 @@ def write_report(study: Analysis, path: str | os.PathLike[str]) -> Path:
         fronts=figures,
         runs=runs,
         curves=curves and vars(curves),
+        sweeps=sweep_section(study, best_first),
     )

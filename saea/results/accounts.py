@@ -10,6 +10,7 @@ from typing import Any
 from saea.errors import InputError
 from saea.record import Evaluation, Status
 from saea.results.analysis import Analysis, RunKind
+from saea.results.baseline import about_the_baseline, about_the_target
 from saea.results.columns import fidelity_name
 from saea.text import amount, count, listing, percent
 
@@ -80,7 +81,7 @@ def source_gains(study: Analysis) -> list[dict[str, Any]]:
 
 def notes(study: Analysis) -> list[str]:
     """All of this in a few sentences."""
-    sentences = (_unfinished, _spent, _binds, _helped)
+    sentences = (about_the_target, about_the_baseline, _unfinished, _spent, _binds, _helped)
     return [one for write in sentences for one in write(study)]
 
 
@@ -89,7 +90,8 @@ def _unfinished(study: Analysis) -> Iterator[str]:
     if n := statuses[Status.PARTIAL]:
         lacks = ["in every case"] if problem.cases else []
         lacks += [f"at the fidelity {fidelity_name(problem, '')}"] if problem.fidelities else []
-        words = f"Not run {' '.join(lacks)}, and so off the front: {count(n, 'design')}"
+        so = "off the front" if problem.objectives else "undecided"
+        words = f"Not run {' '.join(lacks)}, and so {so}: {count(n, 'design')}"
         broken = n - study.kinds.count(RunKind.PARTIAL)
         yield f"{words}, of which {broken:,} missed a limit already." if broken else f"{words}."
     if n := statuses[Status.STOPPED]:
@@ -113,7 +115,8 @@ def _binds(study: Analysis) -> Iterator[str]:
         share = "" if row["Share"] == 1 else f" ({percent(row['Share'])})"
         cases[row["Objective or constraint"]].append(row["Case"] + share)
     if cases:
-        where = "the best designs" if len(study.front_rows) else "the nearest misses"
+        where = "the best designs" if study.problem.objectives else "the feasible designs"
+        where = where if len(study.front_rows) else "the nearest misses"
         parts = (f"{name} in {listing(names, _SHOWN)}" for name, names in cases.items())
         yield f"Worst cases of {where}: {'; '.join(parts)}."
 

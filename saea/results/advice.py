@@ -45,6 +45,8 @@ class Trend(NamedTuple):
 def budget_advice(study: Analysis) -> BudgetAdvice:
     """Unlikely if neither half of the runs adds to the other, and the models are reliable."""
     rows, assessment, problem = study.finished_rows, study.assessment, study.problem
+    if study.met_row is not None:
+        return BudgetAdvice("No need", f"A design meets {study.target}, which ends the study.")
     tried = [row for row in rows if assessment.inside[row] and study.kinds[row] != RunKind.PARTIAL]
     size = problem.space.size
     if len(tried) >= size and len({problem.key(study.records[i].design) for i in tried}) >= size:
@@ -65,6 +67,8 @@ def budget_advice(study: Analysis) -> BudgetAdvice:
     earlier = np.setdiff1d(rows, later)
     if not assessment.feasible.any():
         trend = _violation_trend(study, earlier, later)
+    elif not problem.objectives:
+        return BudgetAdvice("Perhaps", "Some designs are feasible, but none ends the study yet.")
     elif len(problem.objectives) == 1:
         trend = _value_trend(study, earlier, later)
     elif (_reference(study) > _feasible(study)).all(axis=1).any():

@@ -12,6 +12,7 @@ import numpy as np
 from saea.errors import InputError
 from saea.problem.assessment import NEAREST_MISSES, Assessment, assess, nondominated, spread
 from saea.problem.problem import Problem
+from saea.problem.target import Target
 from saea.problem.variables import Array, Indices, Mask
 from saea.record import Evaluation, Refit, Status
 from saea.results import noise
@@ -64,6 +65,9 @@ class Analysis:
     sources: Mapping[str, Sequence[Evaluation]] = field(default_factory=dict)  # to learn from
     verified: Mapping[int, Sequence[Evaluation]] = field(default_factory=dict)  # as built, by id
     spent: float | None = None  # of the budget, where runs that no longer count took some
+    baseline_values: Mapping[str, Any] = field(default_factory=dict)  # those that were given
+    baseline_id: int = 0
+    stop_when: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         self.records, self.refits = tuple(self.records), tuple(self.refits)
@@ -135,7 +139,39 @@ class Analysis:
         return self._in_order(np.flatnonzero(self.assessment.front))
 
     def _in_order(self, rows: Indices) -> Indices:
-        return rows[np.lexsort(self.assessment.F[rows].T[::-1])]
+        return rows[np.lexsort([rows, *self.assessment.F[rows].T[::-1]])]
+
+    @cached_property
+    def baseline_row(self) -> int | None:
+        ids = [one.id for one in self.records] if self.baseline_id else []
+        return ids.index(self.baseline_id) if self.baseline_id in ids else None
+
+    @cached_property
+    def target(self) -> Target:
+        return Target(self.problem, self.stop_when)
+
+    @cached_property
+    def on_target(self) -> Mask:
+        """The designs that meet it. With tolerances they need enough yield too: measured, or
+        predicted by models that pass the validation gate."""
+        met = self.target.met(self.records, self.assessment)
+        if not (met.any() and self.yields):
+            return met
+        met &= self.yields.counted >= self.yields.least
+        is_measured = ~np.isnan(self.yields.shares)
+        if (met & ~is_measured).any() and not self.predictor.limits_are_valid:
+            return met & is_measured
+        return met
+
+    @property
+    def met_row(self) -> int | None:
+        rows = self.finished_rows[self.on_target[self.finished_rows]]
+        return int(rows[0]) if len(rows) else None
+
+    @property
+    def met(self) -> int | None:
+        """The id of the first design to meet `stop_when` or, without objectives, the limits."""
+        return None if self.met_row is None else self.records[self.met_row].id
 
     @cached_property
     def run_records(self) -> list[Evaluation]:
@@ -187,7 +223,7 @@ class Analysis:
     def reference(self) -> dict[str, float]:
         """The default reference point: each objective's `worst`, or just beyond the front."""
         F, point = self.assessment.F, np.full(len(self.problem.objectives), np.nan)
-        if len(self.front_rows):
+        if len(self.front_rows) and len(point):
             point = reference_point(F[self.front_rows], F[self.eligible])
         return {
             name: float(one.sign * value) if one.worst is None else one.worst

@@ -49,20 +49,29 @@ class Standing(NamedTuple):
 def standing(study: Analysis) -> Standing:
     problem = study.problem
     measured = zip(problem.objectives, study.assessment.objectives.T, strict=True)
-    F = np.column_stack([study.smoothed.get(name, y) for name, y in measured]) * problem.signs
+    columns = [study.smoothed.get(name, y) for name, y in measured]
+    # Without objectives all designs are equal, so the earliest is chosen.
+    F = np.column_stack(columns) * problem.signs if columns else np.zeros((len(study.records), 1))
     objectives = problem.objectives.values()
     worst = [np.inf if one.worst is None else one.sign * one.worst for one in objectives]
-    return Standing(F, _hold_without_noise(study, problem.limits), (worst >= F).all(axis=1))
+    wanted = np.all(F[:, : len(worst)] <= worst, axis=1)
+    return Standing(F, _hold_without_noise(study, problem.limits), wanted)
 
 
 def choose(study: Analysis, weights: Weights = None, where: Where = None) -> Pick:
     """The best compromise among the feasible evaluations that meet `where`.
 
+    Without `weights` and `where`, it is among those that meet `stop_when`, if any does.
     Noisy responses are judged by their smoothed values, or else the luckiest run would win.
     """
+    if weights is not None and not study.problem.objectives:
+        raise InputError("this study has no objectives, so there is nothing to weigh")
     shares = None if weights is None else _shares(weights, list(study.problem.objectives))
     further = _further_limits(study, where)
     allowed = _allowed(study, further)
+    is_narrowed = (allowed != study.assessment.feasible).any()
+    if aims := shares is None and not further and study.on_target.any():
+        allowed = study.on_target
     F, safe, wanted = standing(study)
     safe = safe & allowed & _hold_without_noise(study, further)
     candidates = safe if safe.any() else allowed
@@ -73,8 +82,12 @@ def choose(study: Analysis, weights: Weights = None, where: Where = None) -> Pic
     rows = rows[nondominated(F[rows], keep_equal=True)]
     best, why = _compromise(study, _scaled(F[rows]), shares, int(candidates.sum()))
     row = int(rows[best])
-    if (allowed != study.assessment.feasible).any():
+    if is_narrowed:
         why += ", within the given limits"
+    if aims and study.stop_when and allowed.sum() > 1:
+        why += ", among those that meet stop_when"
+    elif aims and study.stop_when:
+        why = f"the only feasible {study.unit} that meets stop_when"
     if not wanted.any():
         why += "; none lies in the region of interest"
     if study.yields:
@@ -91,6 +104,9 @@ def choose(study: Analysis, weights: Weights = None, where: Where = None) -> Pic
 def _compromise(study: Analysis, Z: Array, shares: Array | None, of: int) -> tuple[int, str]:
     """The row of Z to take, and why. Z holds the best `of` so many designs."""
     names, among = list(study.problem.objectives), count(len(Z), "best design")
+    if not names:
+        first = f"the first of {count(of, study.unit)} that meet" if of > 1 else "it meets"
+        return 0, f"{first} every limit"
     if len(names) == 1:
         return 0, f"the best {names[0]} of {count(of, f'feasible {study.unit}')}"
     if not Z.any():

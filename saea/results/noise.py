@@ -81,7 +81,7 @@ def _jumps(problem: Problem, records: Sequence[Evaluation], assessment: Assessme
     if len(rows) < FEW_RUNS:
         return None
     latest = [records[row] for row in rows]
-    measured = _responses(problem, latest, assessment.objectives[rows])
+    measured = measured_responses(problem, latest, assessment.objectives[rows])
     U = problem.space.features(problem.space.encode([one.design for one in latest]))
     Y = np.clip(np.reshape(list(measured.values()), (-1, len(rows))).T, -LARGEST, LARGEST)
     to_earlier = [np.linalg.norm(U[:i] - U[i], axis=1) for i in range(1, len(U))]
@@ -100,7 +100,7 @@ def _jumps(problem: Problem, records: Sequence[Evaluation], assessment: Assessme
     return Jumps(rows[1:][close].tolist(), abrupt)
 
 
-def _responses(
+def measured_responses(
     problem: Problem, records: Sequence[Evaluation], objectives: Array
 ) -> dict[str, Array]:
     """The objectives and limited quantities that runs measure, with their cases combined."""
@@ -110,6 +110,6 @@ def _responses(
             y = objectives[:, j]
         else:
             values = by_case.values(responses.quantities[j], responses.scopes[j])
-            y = (responses.signs[j] * values).max(axis=1)
+            y = responses.signs[j] * (responses.signs[j] * values).max(axis=1)
         measured[responses.names[j]] = y
     return measured

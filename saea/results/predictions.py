@@ -18,6 +18,8 @@ def predict(study: Analysis, designs: Any) -> pd.DataFrame:
     prediction = study.predictor.predict(checked)
     columns: dict[str, Any] = {}
     for j, name in enumerate(study.predictor.responses):
+        if not name:  # what stands in for the objectives of a problem that has none
+            continue
         columns[f"{name}_predicted"] = prediction.mean[:, j]
         columns[f"{name}_low"] = prediction.low[:, j]
         columns[f"{name}_high"] = prediction.high[:, j]
@@ -30,6 +32,23 @@ def predict(study: Analysis, designs: Any) -> pd.DataFrame:
         columns.setdefault("yield_predicted", study.predictor.yields(checked))
     columns |= {"near": prediction.near, "trusted": prediction.near & prediction.valid.all()}
     return pd.DataFrame(columns, index=designs.index if isinstance(designs, pd.DataFrame) else None)
+
+
+def sensitivity(study: Analysis, kind: str) -> pd.DataFrame:
+    if kind not in ("share", "first", "total"):
+        raise InputError(f"kind is 'share', 'first' or 'total', got {kind!r}")
+    predictor = study.predictor
+    variables = pd.Index(study.problem.space.names, name="variable")
+    table = pd.DataFrame(getattr(predictor.sensitivity, kind), variables, predictor.responses)
+    table = table.drop(columns="", errors="ignore")
+    verdicts = zip(predictor.responses, predictor.valid.tolist(), strict=True)
+    valid = {name: passed for name, passed in verdicts if name}
+    table.attrs = {
+        "near": predictor.coverage,
+        "valid": valid,
+        "trusted": {name: valid[name] and predictor.is_covered for name in valid},
+    }
+    return table
 
 
 def _cells(rows: Array) -> Any:

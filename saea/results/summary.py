@@ -6,6 +6,7 @@ from saea.record import RESERVED
 from saea.results import accounts
 from saea.results.advice import budget_advice
 from saea.results.analysis import Analysis, RunKind
+from saea.results.baseline import changes
 from saea.results.choice import choose
 from saea.results.columns import YIELD_COLUMNS, derived_of_a_design, has_several_runs
 from saea.text import amount, count, listing, sentence, show
@@ -28,6 +29,8 @@ class ResultSummary:
             pick = choose(study)
             self.row, self.why = pick.row, sentence(pick.why)
             self.heading = f"Recommended design: {label} {study.records[self.row].id}"
+            if self.row == study.baseline_row:
+                self.why += " It is the baseline."
         elif len(study.assessment.misses):
             self.row = int(study.assessment.misses[0])
             nearest = f"{label} {study.records[self.row].id}"
@@ -96,16 +99,26 @@ def describe(study: Analysis, row: int, whole: bool = False) -> list[str]:
     """A run as indented lines: all of it at full precision, or its main values rounded."""
     run, objectives = run_values(study, row), study.problem.objectives
     measured = [(f"{n} ({objectives[n].direction})", show(x, 6)) for n, x in run.objectives.items()]
+    if row != study.baseline_row and (gained := changes(study, row)):
+        width = max(len(value) for _, value in measured)
+        measured = [
+            (title, f"{value:<{width}}  {change} (baseline {show(change.baseline, 6)})")
+            for (title, value), change in zip(measured, gained.values(), strict=True)
+        ]
     variables = study.problem.variables
     active = {name: x for name, x in run.design.items() if not (x is None and variables[name].when)}
     design = [(name, str(x) if whole else show(x, 6)) for name, x in active.items()]
     if not whole and len(design) > MOST_VARIABLES:
         design[MOST_VARIABLES:] = [("...", f"{len(design) - MOST_VARIABLES} more")]
-    others = [(name, show(x, 6)) for name, x in run.outputs.items() if whole and x is not None]
+    shown = {name: x for name, x in run.outputs.items() if x is not None}
+    if not whole:  # without objectives, what the limits read is all there is to see
+        limited = () if objectives else study.problem.outputs
+        shown = {name: x for name, x in shown.items() if study.problem.split(name)[1] in limited}
+    others = [(name, show(x, 6)) for name, x in shown.items()]
     derived = [(name, show(x, 6)) for name, x in run.derived.items() if whole and x is not None]
     worst = list(accounts.binding_at(study, row).items()) if whole else []
     groups = {"Objectives, measured": measured, "Design": design, "Derived": derived}
-    groups |= {"Worst case": worst, "Other outputs": others}
+    groups |= {"Worst case": worst, "Other outputs" if objectives else "Outputs, measured": others}
     width = max(len(name) for group in groups.values() for name, _ in group)
     lines = []
     for title, group in groups.items():

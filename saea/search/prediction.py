@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from saea.search.fidelities import MultiFidelity
 from saea.search.intervals import interval, predict_in_cases, predict_outputs
 from saea.search.offsets import stand_in
 from saea.search.optimiser import NO_SOURCES, Sources, default_method, one_thread, runs_of
+from saea.search.sensitivity import Sensitivity, samples, sobol_indices
 from saea.search.settings import Settings
 from saea.search.sources import gains
 from saea.search.surrogates import NOISY
@@ -23,7 +25,7 @@ from saea.search.training import Query
 from saea.surrogate.gates import MIN_DESIGNS
 
 _BEYOND = 0.1  # box widths: how far outside the bounds and all runs a design is still predicted
-_SHUFFLED = 200  # designs on which a variable's influence is measured
+_COVERED = 0.5  # of the allowed designs: so many must be near a run, to trust a sensitivity
 
 
 @dataclass(frozen=True)
@@ -65,17 +67,28 @@ class Predictor:
         self._method, self._ranked = method, knowledge.ranked_runs
         self._surrogates, self._archive = knowledge.surrogates, knowledge.surrogates.data.archive
         self.responses, self.errors = self._archive.responses.names, self._surrogates.errors
+        self.valid = self._gates.valid(self.errors)  # the validation gate, per response
+        self.limits_are_valid = bool(self.valid[self._archive.responses.limited].all())
+        self.cost = len(problem.needed_cases)  # of predicting one design
 
     def predict(self, designs: Sequence[Design]) -> Prediction:
-        surrogates, (X, offsets, points) = self._surrogates, self._place(designs)
+        return self._predict(*self._place(designs))
+
+    def predict_at(self, X: Array) -> Prediction:
+        """For many designs within the bounds."""
+        return self._predict(X, None, self._surrogates.data.points(X))
+
+    def _predict(self, X: Array, offsets: Array | None, points: Query) -> Prediction:
+        surrogates = self._surrogates
         with one_thread():
             mean, bar = interval(surrogates.at, points, surrogates.models)
         levels = mean, mean - bar, mean + bar
-        Y = np.array([surrogates.responses_at(X, z, points.frame) for z in levels])
+        frame = None if offsets is None else points.frame
+        Y = np.array([surrogates.responses_at(X, z, frame) for z in levels])
         middle, *ends = Y * self._archive.responses.signs
         near = surrogates.data.near(X, self._gates, offsets)
         low, high = np.sort(ends, axis=0)
-        return Prediction(middle, low, high, near, self._gates.valid(self.errors))
+        return Prediction(middle, low, high, near, self.valid)
 
     def _place(self, designs: Sequence[Design]) -> tuple[Array, Array, Query]:
         """X, the offsets, and points that may lie a little outside the models' box."""
@@ -121,25 +134,32 @@ class Predictor:
             for j, model in zip(surrogates.data.modelled, surrogates.models, strict=False)
         }
 
-    def influence(self) -> dict[str, dict[str, float]]:
-        """For each modelled response, each variable's share of its variation over the designs.
+    def held_out_ids(self) -> dict[str, list[int]]:
+        """The id of the design behind each of the values of `held_out`."""
+        surrogates, runs = self._surrogates, self._archive.evaluations
+        rows = {j: surrogates.data.rows[surrogates.fitted_to(j)] for j in surrogates.data.modelled}
+        return {self.responses[j]: [runs[i].id for i in rows[j].tolist()] for j in rows}
 
-        It is the mean squared change of the prediction when that variable alone is shuffled.
-        """
-        surrogates, rng = self._surrogates, np.random.default_rng(0)
-        rows = rng.choice(surrogates.data.rows, _SHUFFLED)
-        X, offsets = self._archive.X[rows], self._archive.offsets_of(rows)
-        changes = []
+    @cached_property
+    def _samples(self) -> tuple[Array, Array]:
+        return samples(self._archive.domain, self.cost)
+
+    @cached_property
+    def sensitivity(self) -> Sensitivity:
+        """Of the predictions in the user's units, over all allowed designs."""
+        snap = self._archive.space.snap
         with one_thread():
-            before = surrogates.mean(X, offsets)
-            for column in np.eye(X.shape[1], dtype=bool):
-                after = surrogates.mean(np.where(column, rng.permutation(X), X), offsets)
-                changes.append(((after - before) ** 2).mean(axis=1))
-        shares = np.transpose(changes / (np.sum(changes, axis=0) + 1e-300)).tolist()
-        return {
-            self.responses[j]: dict(zip(self._archive.space.names, row, strict=True))
-            for j, row in zip(surrogates.data.modelled, shares, strict=False)
-        }
+            return sobol_indices(lambda X: self._surrogates.predict(snap(X)), *self._samples)
+
+    @cached_property
+    def coverage(self) -> float:
+        """The share of the allowed designs that pass the distance gate."""
+        X = self._archive.space.snap(self._samples[0])
+        return float(self._surrogates.data.near(X, self._gates).mean())
+
+    @property
+    def is_covered(self) -> bool:
+        return self.coverage >= _COVERED
 
     def noise(self, designs: Sequence[Design]) -> tuple[Array, Array]:
         """At designs within the bounds: each response without its noise, and the noise's standard

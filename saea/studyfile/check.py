@@ -13,9 +13,12 @@ from saea.curves import last_row
 from saea.errors import InputError, SaeaError
 from saea.history.contents import runs_folder
 from saea.problem.assessment import assess
+from saea.problem.assignments import read_assignments, with_values
+from saea.problem.baseline import baseline_design, remarks
 from saea.problem.evaluation import evaluate, judge
 from saea.problem.frame import as_array, is_column
 from saea.problem.problem import Problem
+from saea.problem.target import Target
 from saea.record import Cause, Design, Evaluation, Run, Status, Trial
 from saea.simulators.fingerprint import fingerprint
 from saea.simulators.outcome import Outcome
@@ -43,7 +46,7 @@ def check_study_file(
     """
     study = load_study_file(path)
     problem, simulator = study.problem_as_run, study.simulator
-    design = _design(problem, values)
+    design = _design(study, values)
     cases = _chosen("--case", cases, problem.cases) or problem.needed_cases
     fidelities = _chosen("--fidelity", fidelities, problem.fidelities) or [*problem.fidelities]
     sizes: dict[str, Collection[str]] = {
@@ -53,6 +56,11 @@ def check_study_file(
     sizes |= {"constraint": problem.constraints} | ({"case": problem.cases} if cases[0] else {})
     yield f"{path} is valid: {', '.join(count(len(x), noun) for noun, x in sizes.items())}."
     yield from (f"Note: {note}" for note in study.notes)
+    if study.baseline:
+        lines = remarks(problem, study.baseline, baseline_design(problem, study.baseline))
+        yield from (f"Note: {line}" for line in lines)
+    if target := Target(problem, study.stop_when):
+        yield f"It stops at the first design that meets {target}."
     data = {name: _briefly(x if x.size > 1 else x.item()) for name, x in problem.data.items()}
     yield from (f"Data {name}: {shown}" for name, shown in data.items())
     for source in study.learn_from or ():
@@ -71,7 +79,9 @@ def check_study_file(
     inactive = {
         x: f"inactive; the simulator gets {given[x]}" for x in given if given[x] != design[x]
     }
-    yield from _section("Design", design | inactive)
+    yield from _section(
+        "Baseline" if study.baseline and not values else "Design", design | inactive
+    )
     if isinstance(simulator, Program):
         simulator.keep = "all"
     if study.slurm:
@@ -79,7 +89,10 @@ def check_study_file(
     runs: list[Run] = []
     for fidelity, case in product(fidelities or [""], cases):
         runs.append((yield from _run(study, design, case, fidelity, case == cases[0])))
-    yield from _assessment(problem, evaluate(problem, Trial(0, design), runs))
+    evaluation = evaluate(problem, Trial(0, design), runs)
+    yield from _assessment(problem, evaluation)
+    if fault := target.fault([evaluation]):
+        raise SaeaError(fault)
     seconds = {name: sum(x.seconds for x in runs if x.fidelity == name) for name in problem.coarse}
     if whole := sum(x.seconds for x in runs if not x.fidelity):
         costs = {name: f"{x / whole:.2g}" for name, x in seconds.items() if name in fidelities}
@@ -135,25 +148,20 @@ def _folder(outcome: Outcome) -> Iterator[str]:
         yield f"Files:   {listing(files, 20)}"
 
 
-def _design(problem: Problem, values: Sequence[str]) -> Design:
-    given = {}
-    for text in values:
-        name, equals, value = (part.strip() for part in text.partition("="))
-        if not equals or name not in problem.variables:
-            hint = suggestion(name, problem.variables) if equals else ""
-            raise InputError(f"--set takes a variable's NAME=VALUE, not {text!r}.{hint}")
-        given[name] = value
-    centre = problem.centre()
-    tidy = {name: float(f"{x:.6g}") if type(x) is float else x for name, x in centre.items()}
-    tidy = problem.space.rounded(tidy)
-    start = problem.space.filled(centre if problem.allows(tidy) else tidy)
-    design = problem.design(start | given)
-    for name in given.keys() & problem.space.activity.conditions.keys():
-        if design[name] is None:
-            when = problem.variables[name].when
-            raise InputError(f"{name} exists only when {when}. Use --set to meet that too.")
-    design = problem.space.rounded(design)
-    if refusal := problem.allows(design):
+def _design(study: StudyFile, values: Sequence[str]) -> Design:
+    """The baseline or else the centre, with these values."""
+    problem = study.problem_as_run
+    given = read_assignments(problem, values)
+    if study.baseline:
+        start = baseline_design(problem, study.baseline)
+    else:
+        centre = problem.centre()
+        tidy = {name: float(f"{x:.6g}") if type(x) is float else x for name, x in centre.items()}
+        tidy = problem.space.rounded(tidy)
+        start = centre if problem.allows(tidy) else tidy
+    design = problem.space.rounded(with_values(problem, start, given))
+    refusal = problem.allows(design)
+    if refusal and not (study.baseline and refusal == problem.allows(start)):
         raise InputError(f"This design must not be simulated: {refusal}. Change it with --set.")
     return design
 

@@ -4,7 +4,7 @@ import os
 import re
 import tomllib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from itertools import combinations
 from pathlib import Path
@@ -17,8 +17,13 @@ from saea.checks import suggestion
 from saea.durations import seconds
 from saea.errors import InputError
 from saea.files import read_up_to
+from saea.problem.activity import added_while_inactive
+from saea.problem.baseline import read_baseline
 from saea.problem.cases import Fidelity
+from saea.problem.constraints import without_tolerance
 from saea.problem.problem import Objective, Problem
+from saea.problem.syntax import parse
+from saea.problem.target import Target, read_stop_when
 from saea.problem.variables import Binary, Choice, Integer, Real, Sizes, Variable
 from saea.search.settings import METHODS, Settings
 from saea.simulators.function import Function
@@ -67,6 +72,9 @@ class StudyFile:
             self.settings = Settings.of(**table.settings)
         self.previous: dict[str, Any] = {}  # the values that new variables had in earlier runs
         self.problem = self._problem()
+        with self._blaming():
+            self.baseline = read_baseline(self.problem, table.baseline)
+            self.stop_when = Target(self.problem, read_stop_when(table.stop_when)).texts
         self.slurm: Slurm | None = None
         if table.slurm:
             with self._blaming("slurm", "."):
@@ -201,11 +209,27 @@ def _notes_on(problem: Problem) -> Iterator[str]:
         if problem.cases[first] and problem.cases[first] == problem.cases[second]:
             yield f"The cases {first} and {second} set the same values."
             break
+    for label, name in _lapsing_sums(problem):
+        yield (
+            f"The constraint {label!r} does not apply where {name} is inactive. To count {name} as "
+            f"0 there, write ({name} if {problem.variables[name].when} else 0) in its place."
+        )
     if fixed := [name for name in problem.toleranced if name in problem.space.fixed]:
         yield (
             f"The models learn nothing about what is fixed, so a predicted yield leaves out the "
             f"tolerance of {listing(fixed)}. `saea verify` includes it."
         )
+
+
+def _lapsing_sums(problem: Problem) -> Iterator[tuple[str, str]]:
+    """Each constraint that adds a variable which may be inactive, and that variable."""
+    conditions = problem.space.activity.conditions
+    known = [*problem.input_names, *problem.objectives, *problem.constants]
+    for text in problem.constraints if conditions else ():
+        with suppress(InputError):  # the label of a function
+            tree = parse(without_tolerance(text), known, problem.constants)
+            for name in added_while_inactive(tree, conditions)[:1]:
+                yield text, name
 
 
 def load_study_file(path: str | os.PathLike[str]) -> StudyFile:

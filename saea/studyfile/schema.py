@@ -158,10 +158,12 @@ class StudyTable(_Table):
     penalties: list[Number] | Literal["auto"] = "auto"
     batch: Annotated[Any, BeforeValidator(_batch)] = False
     constraints: Texts = []
+    stop_when: Texts = []
     min_yield: Scalar = None
     learn_from: Annotated[list[str] | None, BeforeValidator(_paths)] = None
     variables: dict[str, Annotated[VariableTable, BeforeValidator(_variable)]]
     objectives: dict[str, Annotated[ObjectiveTable, _short_for("direction")]] = {}
+    baseline: dict[str, Scalar] = {}
     derived: dict[str, Scalar] = {}
     cases: dict[str, dict[str, Scalar]] = {}
     fidelities: dict[str, FidelityTable] = {}
@@ -174,6 +176,7 @@ class StudyTable(_Table):
 _TABLES = (
     "variables",
     "objectives",
+    "baseline",
     "derived",
     "cases",
     "fidelities",
@@ -210,6 +213,8 @@ _SYNONYMS = {
     "tolerance": "tol scatter",
     "time": "walltime time_limit timeout",
     "setup": "modules prologue",
+    "stop_when": "stop_at stop_if stop target until",
+    "baseline": "reference nominal initial",
     "cases": "corners loads load_cases scenarios",
 }
 _EXAMPLES = {
@@ -238,12 +243,18 @@ def _refuse_strays(data: dict[str, Any]) -> None:
         for key, value in data[table].items() if isinstance(data.get(table), dict) else ():
             is_objective = table == "objectives" and str(value).lower().startswith(("min", "max"))
             is_strength = key == "min_yield" and isinstance(value, int | float) and value >= 1
-            if key in _TOP_KEYS and not (isinstance(value, dict) or is_objective or is_strength):
+            is_own = table == "baseline" and key in _keys(data.get("variables"))
+            is_own |= isinstance(value, dict) or is_objective or is_strength
+            if key in _TOP_KEYS and not is_own:
                 fixed = f" For a fixed variable of that name, write {key} = {{ value = ... }}."
                 raise InputError(
                     f"{table}.{key}: TOML puts this line inside [{table}]. Move it to the top of "
                     f"the file, above the first [table].{fixed if table == 'variables' else ''}"
                 )
+
+
+def _keys(table: Any) -> list[str]:
+    return list(table) if isinstance(table, dict) else []
 
 
 def _refuse_dotted(objectives: Any, cases: Any) -> None:

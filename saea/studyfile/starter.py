@@ -18,6 +18,7 @@ budget = 100   # runs in all; raise it later to go on
 workers = 1    # runs at once
 seed = 1
 # max_time = "12h"
+# stop_when = "mass <= 5"   # end at the first feasible design that meets this
 
 # Limits on outputs, and rules on variables. Keep this line above the first [table].
 constraints = []   # such as ["stress <= 200", "2 <= width / height <= 5"]
@@ -39,7 +40,8 @@ mass = "min"
 stiffness = "max"
 # cost = {{ direction = "min", expression = "3 * mass + ribs", worst = 40 }}
 
-# Further tables: [derived] values, load [cases], [fidelities] for a cheaper model, and [slurm].
+# Further tables: [baseline] for today's design, [derived] values, load [cases], [fidelities] for a
+# cheaper model, and [slurm].
 
 [simulator]   # leave this table out for lab work with `saea ask` and `saea tell`
 # Each run has a fresh folder. {{{{name}}}} is replaced, in the command and in the templates.

@@ -395,7 +395,7 @@ def test_typed_limits_move_the_recommendation_and_outlast_a_link(visit, tmp_path
     type_limit(page, "mass up to", "11.5")
     page.click("#limits summary")
     type_limit(page, "leak from", "2e-19")
-    page.get_by_label("alloy").select_option("7075")
+    page.get_by_label("alloy", exact=True).select_option("7075")
     best = result.pick(where=["mass <= 11.5", "leak >= 2e-19", "alloy == '7075'"])
     kept = table[(table.mass <= 11.5) & (table.leak >= 2e-19) & (table.alloy == "7075")]
     assert_all_views_show(page, kept, 60)
@@ -624,6 +624,80 @@ def test_an_open_page_follows_the_study_until_it_ends(visit, tmp_path):
     page.clock.fast_forward(60_000)
     assert page.locator("iframe").count() == 0
     assert "follows" not in page.inner_text("header")
+
+
+def sweep_tips(page, label):
+    return page.get_by_label(label, exact=True).locator(".target title").all_text_contents()
+
+
+def test_the_baseline_is_marked_in_every_plot_and_measures_each_design(visit):
+    result = amplifier(baseline_id=6, baseline_values={"bias": 0.5})
+    page, base, pick = visit(result), result.baseline, result.pick()
+    assert "baseline: design 6" in page.inner_text("#controls")
+    marked = "(all) => all.map((one) => one.data.some((trace) => /baseline/.test(trace.name)))"
+    assert all(found := page.eval_on_selector_all(".figure", marked)) and len(found) >= 6
+    assert page.locator("#sweeps .baseline.tick").count() > 0
+    assert page.locator("#runs tbody tr", has_text="baseline").inner_text().startswith("6\t")
+
+    def shown(design):
+        share = 100 * (design["power"] / base["power"] - 1)
+        return f"{share:+.3g} %, {'worse' if share > 0 else 'better'}"
+
+    change = page.locator("[data-change=power] strong")
+    expect(change).to_have_text(shown(pick))
+    type_limit(page, "gain up to", "12")
+    within = result.pick(where="gain <= 12")
+    assert within["id"] not in (pick["id"], 6)
+    expect(change).to_have_text(shown(within))
+    assert shown(within) in page.inner_text("#detail")
+    type_limit(page, "gain up to", "-1")
+    assert page.eval_on_selector_all("#fronts .figure", marked) == [True]
+    page.focus("#baseline")
+    page.keyboard.press("Enter")
+    expect(page.locator("#detail h3")).to_have_text("Design 6")
+
+
+def test_sweeps_follow_the_selection_and_show_what_predict_gives(visit):
+    result = bracket()
+    page, table = visit(result, phone=True), result.evaluations
+    assert "Predicted, not measured" in page.inner_text("#sweeps h3")
+    for id in (result.pick()["id"], table.id[table.status == "ok"].iloc[0]):
+        page.evaluate("(id) => select(rowOfId.get(id))", int(id))
+        expect(page.locator("#sweeps h3")).to_contain_text(f"run {id} changes")
+        design = result.records[id - 1].design
+        for name, values in (("ribs", range(2, 9)), ("alloy", ["6061", "7075", "titanium"])):
+            expected = result.predict([design | {name: value} for value in values])
+            tips = sweep_tips(page, f"Predicted stress against {name}")
+            assert [tip.splitlines()[0] for tip in tips] == [f"{name} = {x}" for x in values]
+            numbers = [re.findall(r"-?\d[\d.]*", tip.splitlines()[1]) for tip in tips]
+            columns = ["stress_predicted", "stress_low", "stress_high"]
+            np.testing.assert_allclose(np.array(numbers, float), expected[columns], rtol=1e-3)
+            barred = [(design | {name: x})["ribs"] * design["thickness"] > 60 for x in values]
+            assert ["breaks a rule" in tip for tip in tips] == barred
+            far = [not (near or rule) for near, rule in zip(expected.near, barred, strict=True)]
+            assert ["far from" in tip for tip in tips] == far
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    page.evaluate("layOut(true)")
+    assert page.eval_on_selector("#sweeps .scroll", "(x) => x.scrollWidth <= x.clientWidth + 1")
+    page.evaluate("select(rowOfId.get(10))")  # which failed
+    expect(page.locator("#sweeps h3")).to_contain_text("no sweeps around run 10")
+    assert page.locator("#sweeps svg").count() == 0
+
+
+def test_limits_alone_and_a_target(visit):
+    rows = [{"heat": 9.0 - i, "gap": i % 3 + 0.5} for i in range(9)]
+    problem = saea.Problem({"x": saea.Real(0, 9)}, constraints=["heat <= 5", "gap >= 1"])
+    result = saea.Result(problem, of(rows, {"heat": "min"}).records)
+    page = visit(result)
+    assert "Recommended design: run 5" in page.inner_text("#answers")
+    assert not re.search("front|dominated|best|objective", page.inner_text("main"), re.IGNORECASE)
+    type_limit(page, "heat up to", "2")
+    expect(page.locator("#recommended")).to_have_text("Recommended within the limits: run 8")
+
+    result = of(sphere(30, 2), stop_when=["f1 <= 0.3"])
+    page = visit(result)
+    assert result.pick()["f1"] <= 0.3 < result.pick(where="f2 <= 2")["f1"]
+    assert_it_recommends_as_pick_does(page, result, ["f1", "f2"], n=10)
 
 
 def test_a_comparison_marks_the_best_and_needs_no_webgl(visit, tmp_path):

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import saea
 from saea.record import Evaluation
+from saea.report import sweeps
 from tests.report.studies import of, sphere
 from tests.results import corners
 
@@ -76,3 +77,11 @@ def test_a_margin_too_large_for_a_float_still_counts():
     assert result.assessment.feasible.tolist() == [False, True]
     assert of([(-1.5e308,)], None, ["f1 <= 1e308"]).assessment.feasible.all()
     assert math.isfinite(of([(-1.5e308,)], None, ["f1 >= 1e308"]).assessment.violation[0])
+
+
+def test_sweeps_keep_within_their_room_and_span_the_front(monkeypatch):
+    monkeypatch.setattr(sweeps, "MOST_PREDICTIONS", 8 * (1 + sweeps.STEPS))
+    result = of(sphere(60, 2), baseline_id=30)
+    found = sweeps.sweep_section(result, [7, 29, *range(60)])
+    assert found["left_out"] and len(found["designs"]) <= 8
+    assert {7, 29, *result.front_rows[[0, -1]]} <= found["designs"].keys()

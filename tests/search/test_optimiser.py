@@ -251,7 +251,7 @@ def test_predictions_come_in_the_users_signs_with_their_gates():
     np.testing.assert_allclose(found.mean[0], list(bowl(inside).values()), atol=1e-3)
     assert (found.low < found.mean).all() and (found.mean < found.high).all()
     assert found.near.tolist() == [True, False]
-    assert predictor.influence()["f"]["a"] > 0.99
+    assert predictor.sensitivity.share[0, 0] > 0.99
     with pytest.raises(InputError, match="a = 7"):
         predictor.predict([inside | {"a": 7}])
 

@@ -282,3 +282,28 @@ drag = { direction = "min", cases = { slow = 3, fast = 1 } }
 def test_mistakes_in_cases_and_steps_name_the_key_and_the_remedy(load, text, words):
     with pytest.raises(saea.InputError, match=words):
         load(f"{CLEAN}{text}").simulator  # noqa: B018
+
+
+@pytest.mark.parametrize(
+    ("constraint", "noted"),
+    [
+        ("a + b + bore <= 10", True),
+        ("1 <= 2 * (mass + bore**2) <= 10", True),
+        ("total <= 10", True),
+        ("a + (bore if a > 2 else 0) <= 10", False),
+        ("bore + 1 <= a", False),
+        ("bore + depth <= a", False),
+        ("a + bore <= 3 * depth", False),
+    ],
+)
+def test_a_sum_that_lapses_with_an_inactive_variable_is_noted(load, constraint, noted):
+    notes = load(f"""
+        constraints = ["{constraint}"]
+        variables.a = {{ low = 1, high = 5 }}
+        variables.b = {{ low = 1, high = 5 }}
+        variables.bore = {{ low = 1, high = 2, when = "a > 2" }}
+        variables.depth = {{ low = 1, high = 2, when = "a > 2" }}
+        derived.total = "a + bore"
+        objectives.mass = "min"
+    """).notes
+    assert ["does not apply where bore is inactive" in note for note in notes] == [True] * noted

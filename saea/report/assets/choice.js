@@ -1,7 +1,7 @@
 // The recommendation within the limits. This is saea/results/choice.py step by step, and a test
 // holds the two equal. Z has a design's objectives, from 0 (the front's best) to 1 (its worst).
 const { F, bulge: BULGE, end: END, tie: TIE } = runs.choice; // F is by feasible row
-const [safeRows, wantedRows] = [runs.choice.safe, runs.choice.wanted].map((list) => new Set(list));
+const [safeRows, wantedRows, onTarget] = ["safe", "wanted", "onTarget"].map((key) => new Set(runs.choice[key]));
 const feasibleRows = rows.filter((row) => F[row]);
 const total = (z) => z.reduce((a, b) => a + b);
 const worst = (z) => Math.max(...z);
@@ -12,7 +12,7 @@ function recommend() {
   const preferring = (list, test) => (list.some(test) ? list.filter(test) : list);
   const holdsSmoothed = (row) =>
     [...state.limits].every(([{ smoothed }, range]) => !smoothed || within(smoothed[row], range));
-  const allowed = feasibleRows.filter(meetsLimits);
+  const allowed = preferring(feasibleRows.filter(meetsLimits), (row) => !state.limits.size && onTarget.has(row));
   if (!allowed.length) return null;
   const candidates = withBestYield(preferring(allowed, (row) => safeRows.has(row) && holdsSmoothed(row)));
   const front = nondominated(preferring(candidates, (row) => wantedRows.has(row)));

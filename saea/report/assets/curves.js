@@ -1,10 +1,4 @@
 // The selected run's curves. `curves.points[run][figure][trace]` names two of `curves.arrays`.
-function unpack(place) {
-  const [base, text] = curves.arrays[place];
-  const bytes = Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
-  return Array.from(new Float32Array(bytes.buffer), (offset) => (Number.isFinite(offset) ? base + offset : null));
-}
-
 function runName(run) {
   if (!solver) return `Run ${runs.ids[run]}`;
   return `Design ${runs.ids[solver.rows[run]]}, ${solver.names[run]}`;
@@ -15,18 +9,18 @@ function curveTraces(run, index) {
   const styles = structuredClone(curves.figures[index].data);
   styles[0].name = runName(run); // the names of cases and fidelities can hold no markup
   return curves.points[run][index].flatMap((places, i) =>
-    places ? [{ ...styles[i], x: unpack(places[0]), y: unpack(places[1]) }] : []);
+    places ? [{ ...styles[i], x: unpack(curves.arrays[places[0]]), y: unpack(curves.arrays[places[1]]) }] : []);
 }
 
-// The run of the recommended design that is like this one.
-function referenceRun(run) {
-  const row = feasibleRows.length ? state.recommended : runs.chosen;
+// The run of the recommended design, or of another, that is like this one.
+function referenceRun(run, row = feasibleRows.length ? state.recommended : runs.chosen) {
   return runsOf(row).find((other) => other !== run && solver?.names[other] === solver?.names[run]);
 }
 
 function curveFigure(index) {
   const run = leadingRun(state.selected);
   const data = curveTraces(run, index);
+  if (data.length && state.selected === runs.baseline) data[0].name += ", baseline";
   const addThin = (other, color, style) => {
     const [trace] = curveTraces(other, index);
     if (trace) data.push({ ...trace, mode: "lines", line: { color, width: 1 }, zorder: -1, ...style(trace.name) });
@@ -36,6 +30,8 @@ function curveFigure(index) {
   }
   const role = feasibleRows.length ? "recommended" : "nearest miss";
   if (data.length) addThin(referenceRun(run), "#14a06b", (name) => ({ name: `${name}, ${role}` }));
+  const dashed = { color: runs.colours.baseline, width: 1.5, dash: "dash" };
+  if (data.length) addThin(referenceRun(run, runs.baseline), "", (name) => ({ name: `${name}, baseline`, line: dashed }));
   const layout = structuredClone(curves.figures[index].layout);
   // A log axis would hide this run's values at or below zero.
   const positive = (axis) => data.every((one) => one.yaxis || one[axis].every((value) => value === null || value > 0));

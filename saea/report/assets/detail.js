@@ -22,10 +22,11 @@ function drawDetail() {
     make("p", { className: "poor" }, runs.notes[row]),
     make("p", {}, runs.yields?.[row] ? `It has a ${runs.yields[row]}.` : ""),
   ];
-  const titles = { objective: "Objectives", variable: "Design", derived: "Derived", output: "Other outputs" };
+  const titles = { objective: "Objectives", variable: "Design", derived: "Derived", output: objectives.length ? "Other outputs" : "Outputs" };
   for (const [role, title] of Object.entries(titles)) {
     const columns = runs.columns.filter((column) => column.role === role);
     parts.push(...valueList(title, columns.map((one) => [one.name, cell(one, row, 3), one.options ? "" : one.values[row]])));
+    if (role === "objective") parts.push(...valueList("Against the baseline", columns.map((one) => [one.name, one.changes?.[row] ?? ""])));
   }
   if (runs.solver) parts.push(...valueList("Worst case", runs.solver.binding[row]));
   parts.push(...valueList("Record", [["origin", runs.origins[row]], ["seconds", format(runs.seconds[row] || null)]]));
@@ -52,7 +53,13 @@ function drawRecommendation() {
     const column = runs.columns.find(({ name }) => name === value.dataset.column);
     value.textContent = row === null ? "\u2013" : cell(column, row);
   }
+  for (const change of verdict.querySelectorAll("[data-change]")) {
+    const words = objectives.find(({ name }) => name === change.dataset.change).changes[row] ?? "";
+    Object.assign(change, { hidden: !words, className: words.endsWith("worse") ? "worse" : "" });
+    change.firstElementChild.textContent = words;
+  }
 }
 
 $("#recommended")?.addEventListener("click", () => select(state.recommended));
+$("#baseline")?.addEventListener("click", () => select(runs.baseline));
 views.push(drawDetail, drawRecommendation);

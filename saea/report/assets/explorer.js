@@ -29,6 +29,12 @@ function make(tag, properties = {}, ...children) {
   return element;
 }
 
+// The inverse of `pack` in packing.py.
+function unpack([base, text]) {
+  const bytes = Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
+  return Array.from(new Float32Array(bytes.buffer), (offset) => (Number.isFinite(offset) ? base + offset : null));
+}
+
 // A name in pieces, so that a line breaks between its words.
 const breakable = (name) => name.split(/(?<=[_./])/).flatMap((word) => [word, make("wbr")]);
 const plainFormats = [];
@@ -56,7 +62,8 @@ function kindOf(row) {
   const label = runs.labels[runs.kinds[row]];
   const dot = make("i", { className: "dot", title: label });
   dot.style.background = runs.colours[runs.kinds[row]];
-  return [dot, make("span", {}, label)];
+  const mark = make("i", { className: "baseline", title: "baseline" });
+  return row === runs.baseline ? [dot, mark, make("span", {}, `baseline, ${label}`)] : [dot, make("span", {}, label)];
 }
 
 const within = (value, [low, high]) => typeof value === "number" && low <= value && value <= high;

@@ -1,5 +1,5 @@
 // The front's figures as a linked view. Runs outside the limits stay as faint marks.
-const plotted = objectives.length > 1 ? objectives : [runColumn, ...objectives];
+const plotted = objectives.length > 1 ? objectives : [runColumn, runs.columns[0]]; // the objective, or the violation
 const THIN = 12; // pixels; a drag that is narrower than this limits only the other axis
 
 function subset(trace, keep, style = {}) {
@@ -10,7 +10,8 @@ function subset(trace, keep, style = {}) {
 }
 
 function linkedTraces(all) {
-  const [traces, diamonds] = [false, true].map((is) => all.filter((one) => (one.name === "recommended") === is));
+  const [diamonds, baselines] = ["recommended", "baseline"].map((name) => all.filter((one) => one.name === name));
+  const traces = all.filter((one) => !diamonds.includes(one) && !baselines.includes(one));
   const shown = (row) => !state.hidden.has(runs.kinds[row]);
   const faded = (row) => shown(row) && !state.matching.has(row);
   const mark = (marker) => ({ marker, hoverinfo: "skip", hovertemplate: "", name: "" });
@@ -21,6 +22,7 @@ function linkedTraces(all) {
     ...traces.map((one) => subset(one, faded, mark({ size: 4, color: "#dde2e8" }))),
     ...traces.map((one) => subset(one, (row) => state.matching.has(row))),
     ...(diamonds.length ? traces : []).map((one) => subset(one, only(state.recommended), { marker: diamonds[0].marker })),
+    ...baselines.map((one) => subset(one, () => true)), // whatever the limits
     ...traces.map((one) => subset(one, only(state.selected), mark(ring))),
   ].filter((trace) => trace.x.length);
 }

@@ -81,6 +81,6 @@ for (const column of runs.columns) {
   if (column.role !== "objective" && !column.values.some(Number.isFinite)) continue;
   const fields = column.options ? optionField(column) : numberFields(column);
   const line = make("div", {}, make("span", {}, ...breakable(column.name)), ...fields);
-  $(column.role === "objective" ? "#limits > .fields" : "#limits details .fields").append(line);
+  $(column.role === "objective" || (!objectives.length && column.role === "output" && column.axis) ? "#limits > .fields" : "#limits details .fields").append(line);
 }
 views.push(drawFilters);

@@ -3,6 +3,7 @@ const MOST_AXES = 60; // a canvas for more would outgrow some browsers; the tabl
 const INSET = 6; // pixels at each end of an axis, so that a drag can start beyond its values
 const box = $("#parallel");
 const canvas = $("#parallel canvas");
+const baselineRows = runs.baseline === null ? [] : [runs.baseline];
 const yieldLast = (a, b) => (a.role === "yield") - (b.role === "yield"); // only feasible designs have one
 const axes = runs.columns.filter((column) => column.axis).sort(yieldLast).slice(0, MOST_AXES).map(addAxis);
 // Pixels for each axis, at least: enough for the longest word, and for a name in three lines.
@@ -34,7 +35,7 @@ function placeAxis(axis, x) {
   const to = (value) => (column.log ? Math.log10(Math.max(value, 0) / column.unit) : value / column.unit);
   const from = (x) => (column.log ? 10 ** x : x) * column.unit;
   const given = column.options ? [0, column.options.length - 1] : column.bounds;
-  const values = [...given, ...state.shown.map((row) => column.values[row])].filter(Number.isFinite);
+  const values = [...given, ...[...state.shown, ...baselineRows].map((row) => column.values[row])].filter(Number.isFinite);
   const [least, most] = [lowest(values), highest(values)].map(to);
   // A close-up gathers the outliers at the ends.
   const [floor, ceiling] = (state.closeUp && column.closeUp) || [least, most];
@@ -85,7 +86,8 @@ function drawParallel() {
       let joined = false;
       for (const axis of axes) {
         const y = axis.y(axis.column.values[row]);
-        pen[joined ? "lineTo" : "moveTo"](axis.x, y); // a canvas ignores NaN
+        if (!joined) pen.moveTo(axis.x - 4, y); // so that a value between two gaps shows
+        pen.lineTo(axis.x, y); // a canvas ignores NaN
         joined = !Number.isNaN(y);
       }
       pen.stroke();
@@ -98,6 +100,8 @@ function drawParallel() {
     stroke(ofKind, runs.colours[kind], kind === "front" ? 0.75 : 0.45);
   }
   stroke(state.shown.filter((row) => row === state.selected), "#1c2530", 1, 2.5);
+  pen.setLineDash([7, 4]);
+  stroke(baselineRows, runs.colours.baseline, 1, 2.5);
 }
 
 function selectLine(event) {
