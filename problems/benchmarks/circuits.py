@@ -41,11 +41,15 @@ def ngspice(deck: Path, names: dict[str, tuple[float, float]], x: Array) -> dict
     return defaultdict(lambda: np.nan, {name: float(value) for name, value in found})
 
 
+def op_amp(x: Array) -> dict[str, float]:
+    return ngspice(HERE.parent / "amplifier" / "amplifier.cir", AMPLIFIER, x)
+
+
 def amplifier() -> Benchmark:
     """Gain, bandwidth and power of the worked study's op-amp."""
 
     def simulate(x: Array) -> list[float]:
-        out = ngspice(HERE.parent / "amplifier" / "amplifier.cir", AMPLIFIER, x)
+        out = op_amp(x)
         objectives = [-out["gain_db"], -out["ugbw_hz"] / 1e6, out["power_w"] * 1e3]
         overdrive = np.minimum(out["vov_in"], out["vov_drive"])
         return [*objectives, 1 - out["pm_deg"] / 60, 1 - out["gain_db"] / 60, 1 - overdrive / 0.1]

@@ -101,21 +101,27 @@ def continuous(
     )
 
 
+@dataclass(frozen=True)
+class ClosedForm:
+    """A function of named variables that works on arrays too. Calling this makes its case."""
+
+    function: Callable[..., ArrayLike]
+    bounds: dict[str, tuple[float, float]]
+    n_obj: int
+    n_constr: int
+
+    def simulate(self, x: Array) -> ArrayLike:
+        return self.function(**dict(zip(self.bounds, x.T, strict=True)))
+
+    def __call__(self) -> Benchmark:
+        sizes = {"n_obj": self.n_obj, "n_constr": self.n_constr}
+        return continuous(self.simulate, list(self.bounds.values()), vectorised=True, **sizes)
+
+
 def closed_form(
     n_obj: int = 2, n_constr: int = 0, **bounds: tuple[float, float]
-) -> Callable[[Callable[..., ArrayLike]], Callable[[], Benchmark]]:
-    """Turn a function of the named variables, which works on arrays too, into a case."""
-
-    def case(function: Callable[..., ArrayLike]) -> Callable[[], Benchmark]:
-        return lambda: continuous(
-            lambda x: function(**dict(zip(bounds, x.T, strict=True))),
-            list(bounds.values()),
-            n_obj=n_obj,
-            n_constr=n_constr,
-            vectorised=True,
-        )
-
-    return case
+) -> Callable[[Callable[..., ArrayLike]], ClosedForm]:
+    return lambda function: ClosedForm(function, bounds, n_obj, n_constr)
 
 
 def rounded(value: Array, step: float) -> Array:
