@@ -1,12 +1,15 @@
 """Search for the reference front of cases that have no formula for it, and write their files.
 
-    python -m experiments.suite.fronts EVALUATIONS CASE [CASE ...]
+    python -m experiments.suite.fronts EVALUATIONS CASE [CASE ...] [--runs DIR]
 
 Differential evolution among neighbours on the front. A file's points are kept unless beaten.
+With --runs, the search starts from all the designs that `measure` has stored for the case.
 """
 
 import argparse
+import json
 from dataclasses import replace
+from pathlib import Path
 
 import moocore
 import numpy as np
@@ -69,11 +72,20 @@ def offspring(x: Array, F: Array, count: int, rng: np.random.Generator) -> Array
     return np.clip(a + rng.uniform(0, 0.9, (count, 1)) * (b - c) + jolt, 0, 1)
 
 
-def search(simulation: Simulation, evaluations: int, rng: np.random.Generator) -> Array:
+def stored(name: str, folder: Path) -> Array:
+    """The non-dominated designs of a continuous case's runs, whichever method made them."""
+    logs = [json.loads(path.read_text())["record"] for path in folder.glob(f"*.{name}.*.json")]
+    x, rows = (np.vstack([log[part] for log in logs]) for part in ("designs", "rows"))
+    return x[survivors(rows, load(name).problem.n_obj, 1, POINTS)]
+
+
+def search(
+    simulation: Simulation, evaluations: int, rng: np.random.Generator, start: Array | None = None
+) -> Array:
     m, brood = simulation.n_obj, max(evaluations // GENERATIONS, 30)
-    x = rng.random((10 * brood, simulation.n_var))
+    x = rng.random((10 * brood, simulation.n_var)) if start is None else start
     rows = simulation.evaluate_many(x)
-    for _ in range(evaluations // brood - 10):
+    for _ in range((evaluations - len(x)) // brood):
         kept = survivors(rows, m, brood, 2 * POINTS * (m - 1))
         x, rows = x[kept], rows[kept]
         parents = survivors(rows, m, brood, rng.integers(brood, 2 * brood))
@@ -82,16 +94,16 @@ def search(simulation: Simulation, evaluations: int, rng: np.random.Generator) -
     return moocore.filter_dominated(rows[usable(rows, m), :m])
 
 
-def improve(name: str, evaluations: int) -> None:
+def improve(name: str, evaluations: int, runs: Path | None = None) -> None:
     benchmark, path = load(name), FRONTS / f"{name}.csv"
     found = {"the file": benchmark.front} if path.exists() else {}
     rng = np.random.default_rng(evaluations)
-    found["this search"] = search(benchmark.problem, evaluations, rng)
+    found["this search"] = search(benchmark.problem, evaluations, rng, runs and stored(name, runs))
     front = moocore.filter_dominated(np.vstack(list(found.values())))
     joint = replace(benchmark, front=front)
     for label, part in found.items():
         held = moocore.hypervolume(joint.scale(part), ref=joint.reference)
-        print(f"{name}: {label} misses {1 - held / joint.volume:.2%} of the joint front")
+        print(f"{name}: {label} misses {abs(1 - held / joint.volume):.2%} of the joint front")
     front = front[spread(front, POINTS * (front.shape[1] - 1))]
     np.savetxt(path, front[np.argsort(front[:, 0])], "%.7g", ",")
 
@@ -100,9 +112,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("evaluations", type=int)
     parser.add_argument("cases", nargs="+", choices=GROUP_OF, metavar="CASE")
+    parser.add_argument("--runs", type=Path, metavar="DIR", help="for continuous cases")
     args = parser.parse_args()
     for name in args.cases:
-        improve(name, args.evaluations)
+        improve(name, args.evaluations, args.runs)
 
 
 if __name__ == "__main__":

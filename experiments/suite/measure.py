@@ -61,7 +61,9 @@ def main(argv: list[str] | None = None) -> None:
     names = args.only or [name for group in args.group for name in GROUPS[group]]
     seeds = range(args.first_seed, args.first_seed + args.seeds)
 
-    def measure(method: Method) -> tuple[dict[str, dict[int, curves.Curve]], dict[str, float]]:
+    def measure(
+        method: Method, names: list[str]
+    ) -> tuple[dict[str, dict[int, curves.Curve]], dict[str, float]]:
         jobs = product([method], names, seeds, [args.out])
         with ProcessPoolExecutor(args.jobs) as pool:
             results = (pool.map if args.jobs > 1 else map)(one_run, jobs)
@@ -72,15 +74,18 @@ def main(argv: list[str] | None = None) -> None:
         )
 
     method = Method(args.method, args.budget, args.in_flight, dict(args.settings))
-    ours, seconds = measure(method)
-    recorded = curves.read()
     if args.record:
-        for name in names:
+        for name in names:  # one by one, so that a recording of hours can be broken off
+            ours, seconds = measure(method, [name])
+            recorded = curves.read()
             recorded[name][method.name] |= ours[name]
-        curves.write(recorded)
+            curves.write(recorded)
+            print(f"Recorded {name}: {seconds[name]:.1f} CPU s a seed", flush=True)
         return
+    ours, seconds = measure(method, names)
+    recorded = curves.read()
     if args.against:
-        theirs, _ = measure(Method(args.against, args.budget))
+        theirs, _ = measure(Method(args.against, args.budget), names)
         recorded = {name: {args.against: theirs[name]} for name in names}
     label = method.label
     if any(label in recorded[name] for name in names):

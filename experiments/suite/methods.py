@@ -110,13 +110,18 @@ def _spend(method: Method, recorder: Recorder, seed: int) -> None:
         raise RuntimeError(f"{len(recorder.rows)} evaluations for a budget of {method.budget}")
 
 
+def _recorder(benchmark: Benchmark, seed: int) -> Recorder:
+    best, extent = benchmark.front.min(axis=0), np.ptp(benchmark.front, axis=0)
+    return Recorder(benchmark.problem, seed, best + benchmark.reference * extent)
+
+
 def run(method: Method, benchmark: Benchmark, seed: int) -> RunLog:
     """One run. The time leaves out imports and the simulator."""
     method = replace(method, budget=method.budget or budget_of(benchmark.name))
     if method.name not in _warm:
-        _spend(replace(method, budget=WARM_UP), Recorder(load("wfg4").problem, 0), 0)
+        _spend(replace(method, budget=WARM_UP), _recorder(load("wfg4"), 0), 0)
         _warm.add(method.name)
-    recorder = Recorder(benchmark.problem, seed)
+    recorder = _recorder(benchmark, seed)
     with threadpool_limits(1):
         start = time.process_time()
         _spend(method, recorder, seed)

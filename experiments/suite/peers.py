@@ -1,12 +1,14 @@
 """The peers. Each spends a budget through a recorder, and is imported only when it runs."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import numpy as np
 from pymoo.core.problem import Problem
 from pymoo.optimize import minimize
+from scipy.stats import qmc
 
 from experiments.suite.recorder import Recorder
 from problems.benchmarks.simulation import Array, Categories, Range
@@ -76,9 +78,54 @@ def _optuna(
     study.optimize(objective, n_trials=budget)
 
 
+def botorch(recorder: Recorder, budget: int, seed: int) -> None:
+    """qLogNEHVI on default models, after 2 (d + 1) Sobol' points.
+
+    It is given the reference point of the score, which no other method is. A failure is reported
+    as the worst values so far, since one that is left out would be proposed again and again.
+    """
+    import torch
+    from botorch.acquisition.multi_objective.logei import qLogNoisyExpectedHypervolumeImprovement
+    from botorch.acquisition.multi_objective.objective import IdentityMCMultiOutputObjective
+    from botorch.exceptions import ModelFittingError
+    from botorch.fit import fit_gpytorch_mll
+    from botorch.models import SingleTaskGP
+    from botorch.optim import optimize_acqf
+    from gpytorch.mlls import ExactMarginalLogLikelihood
+
+    torch.manual_seed(seed)
+    torch.set_num_threads(1)
+    simulation = recorder.simulation
+    d, m, k = simulation.n_var, simulation.n_obj, simulation.n_constr
+    cube = torch.tensor([[0.0] * d, [1.0] * d], dtype=torch.double)
+    X = torch.tensor(qmc.Sobol(d, seed=seed).random(2 * (d + 1)))
+    rows = [recorder(simulation.at(unit)) for unit in X.tolist()]
+    while len(rows) < budget:
+        Y = np.where(np.isnan(rows), np.fmax.reduce(rows), rows)
+        Y[:, :m] *= -1  # BoTorch maximises
+        model = SingleTaskGP(X, torch.tensor(Y))
+        with suppress(ModelFittingError):  # the model then keeps its starting values
+            fit_gpytorch_mll(ExactMarginalLogLikelihood(model.likelihood, model))
+        improvement = qLogNoisyExpectedHypervolumeImprovement(
+            model,
+            ref_point=(-recorder.reference).tolist(),
+            X_baseline=X,
+            prune_baseline=True,
+            objective=IdentityMCMultiOutputObjective(outcomes=list(range(m))),
+            constraints=[lambda y, i=i: y[..., i] for i in range(m, m + k)] or None,
+        )
+        options = {"batch_limit": 10, "maxiter": 200}
+        x, _ = optimize_acqf(
+            improvement, cube, q=1, num_restarts=10, raw_samples=512, options=options
+        )
+        X = torch.cat([X, x])
+        rows.append(recorder(simulation.at(x[0].tolist())))
+
+
 PEERS: dict[str, Callable[[Recorder, int, int], None]] = {
     "pymoo-nsga2": nsga2,
     "pysamoo": pysamoo,
+    "botorch": botorch,
     "optuna-tpe": partial(_optuna, sampler="TPESampler"),
     "optuna-tpe-worst": partial(_optuna, sampler="TPESampler", worst=True),
     "optuna-gp": partial(_optuna, sampler="GPSampler"),

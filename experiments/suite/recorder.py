@@ -12,8 +12,9 @@ from problems.benchmarks.simulation import Array, Simulation
 class Recorder:
     """Logs each design with its noise-free row, and hands the method the noisy one."""
 
-    def __init__(self, simulation: Simulation, seed: int) -> None:
+    def __init__(self, simulation: Simulation, seed: int, reference: Array | None = None) -> None:
         self.simulation = simulation
+        self.reference = reference  # the point that hypervolumes are scored from, for BoTorch
         self.designs: list[list[Any]] = []
         self.rows: list[Array] = []
         self.seconds = 0.0  # this process's CPU time inside the simulator

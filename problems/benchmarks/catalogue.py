@@ -15,6 +15,10 @@ from problems.benchmarks.synthetic import ctp4, interior, shifted
 from saea.benchmark import Benchmark
 
 FRONTS = Path(__file__).with_name("fronts")
+PACKAGES = (
+    *("wind_farm", "heat_pump", "air_cooler", "servo", "frame"),
+    *("coating", "matching", "wing"),
+)
 
 
 def _lazy(module: str, function: str = "") -> Callable[[], Benchmark]:
@@ -83,6 +87,8 @@ GROUPS: dict[str, dict[str, Callable[[], Benchmark]]] = {
     },
     "small-held-out": _held_out("small_held_out", 6),
     "islands": {"ctp4": ctp4, "mw1": _pymoo("mw1", n_var=4)},
+    "packages": {name.replace("_", "-"): _lazy(f"packages.{name}", name) for name in PACKAGES},
+    "packages-held-out": _held_out("packages_held_out", 2),
 }
 GROUP_OF = {name: group for group, cases in GROUPS.items() for name in cases}
 BUDGETS = dict.fromkeys(GROUPS, 150) | {"small": 60, "small-held-out": 60}
