@@ -135,7 +135,7 @@ def _claim(folder: str | os.PathLike[str]) -> Path:
 
 
 def _cores() -> int:
-    """How many cores this process may use. Parallel runs need Linux or macOS."""
+    """How many cores this process may use."""
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
-    return (os.cpu_count() or 1) if os.name == "posix" else 1
+    return os.cpu_count() or 1
