@@ -3,7 +3,7 @@
 import math
 import sys
 from collections.abc import Callable, Sequence
-from itertools import repeat
+from itertools import chain, repeat
 from numbers import Integral
 from operator import itemgetter
 from typing import Any
@@ -111,6 +111,8 @@ class PymooSimulator:
         sizes = {"F": wrapped.n_obj, "G": wrapped.n_ieq_constr, "H": wrapped.n_eq_constr}
         self._keys = [key for key, size in sizes.items() if size]
         self._mixed = bool(getattr(wrapped, "vars", None))
+        kinds = [type(one) for one in problem.variables.values()]
+        self._all_real = len(kinds) > 1 and set(kinds) == {Real}
         self.many = None if wrapped.elementwise or self._mixed else self._evaluate
 
     def __call__(self, design: Design) -> dict[str, Any]:
@@ -119,6 +121,11 @@ class PymooSimulator:
     def _evaluate(self, designs: Sequence[Design]) -> list[dict[str, Any]]:
         if self._mixed:
             X = np.array([self._with_objects(design) for design in designs], dtype=object)
+        elif self._all_real:  # the usual case, kept quick
+            values = chain.from_iterable(map(itemgetter(*self._names), designs))
+            X = np.fromiter(values, float, len(designs) * len(self._names)).reshape(
+                len(designs), -1
+            )
         else:
             X = np.array(list(map(itemgetter(*self._names), designs))).reshape(len(designs), -1)
         # All three are asked for, since a wrapper may fold G and H into F and then drop them.

@@ -12,7 +12,10 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import compress
 from typing import Any
+
+import numpy as np
 
 from saea.curves import last_row, last_rows
 from saea.record import Outputs, RunKey
@@ -127,8 +130,16 @@ class _OneCase:
         codes = [(name, x) for name, x in numbers if abs(x) >= LEAST and _is_round(x)]
         return [*codes, (_ALL, values[0])] if alike and numbers and values[0] % 1 == 0 else codes
 
+    def _screened(self, results: Sequence[Outputs]) -> Sequence[Outputs]:
+        """Of many runs with only numbers, those that may be suspects: found all at once."""
+        if self._stated is not None or len(results) < 2 or not self._names:
+            return results
+        Y = np.array([[outputs[name] for outputs in results] for name in self._names])
+        doubtful = (np.abs(Y) >= LEAST).any(axis=0) | (Y[0] % 1 == 0)
+        return list(compress(results, doubtful))
+
     def are_plain(self, results: Sequence[Outputs]) -> bool:
-        if plain := not self._runs and not any(map(self._suspects, results)):
+        if plain := not self._runs and not any(map(self._suspects, self._screened(results))):
             self._unsorted += results
         return plain
 
