@@ -124,7 +124,7 @@ class Predictor:
     def source_gains(self) -> dict[str, float]:
         """By label, the share of the models' typical error that each source takes away."""
         with one_thread():
-            return gains(self._method.sources, self._surrogates, self._ranked)
+            return gains(self._method.sources, self._surrogates)
 
     def held_out(self) -> dict[str, tuple[Array, Array]]:
         """For each modelled response, the true values and what the other evaluations predict."""

@@ -13,7 +13,7 @@ from numpy.random import Generator
 
 from saea.problem.frame import RunFrame
 from saea.problem.problem import Problem
-from saea.problem.variables import Array, Indices
+from saea.problem.variables import Array
 from saea.record import Evaluation, Status
 from saea.search.archive import Archive
 from saea.search.cases import CaseArchive
@@ -123,7 +123,7 @@ def agreement(source: Source, knowledge: Knowledge) -> float:
     return max(float(np.mean(found)), 0) if found else 0.0
 
 
-def gains(sources: Sequence[Source], surrogates: Surrogates, ranked: Indices) -> dict[str, float]:
+def gains(sources: Sequence[Source], surrogates: Surrogates) -> dict[str, float]:
     """1 - (error with that source alone) / (error with none), and at least 0.
 
     A source helps most while runs are few. So the error is that with which models of a few of the

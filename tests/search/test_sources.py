@@ -64,6 +64,13 @@ def test_a_source_may_lack_variables_and_outputs_and_name_only_the_objective():
     assert len({trial.design["new"] for trial in study.trials.values()}) >= 5
 
 
+def test_a_source_that_lies_wholly_outside_the_bounds_still_guides():
+    problem = Problem(BOX | {"x0": Real(1.1, 1.5)}, {"f": "min"})
+    study = Driver(problem, valley, budget=8, sources={"old": earlier(valley)}).run()
+    assert study.spent == 8
+    assert all(problem.allows(trial.design) is None for trial in study.trials.values())
+
+
 @pytest.mark.parametrize("runs", [0, 2])
 def test_a_source_with_too_few_results_changes_nothing(runs):
     optimiser = Optimiser(PLAIN, sources={"old": earlier(valley)[:runs]})
