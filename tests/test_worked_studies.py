@@ -180,10 +180,9 @@ def test_heat_sink(tmp_path):
     assert len(list(study.with_suffix(".runs").glob("0*"))) == 8 - len(ok)  # keep = "failed"
 
 
-def test_the_manuals_slurm_recipe_cancels_its_job(tmp_path, monkeypatch):
+def test_the_first_releases_sbatch_recipe_still_cancels_its_job(tmp_path, monkeypatch):
     """With stand-ins for sbatch and scancel."""
-    page = (ROOT / "docs/guides/clusters.md").read_text(encoding="utf-8")
-    recipe = tomllib.loads(re.findall(r"```toml\n(.*?)```", page, re.DOTALL)[0])["simulator"]
+    recipe = tomllib.loads((ROOT / "tests/released/sbatch.toml").read_text())["simulator"]
     programs = {"sbatch": "echo '42;cluster'; sh $3 > solver.log", "scancel": "echo $1 > cancelled"}
     for name, script in programs.items():
         (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")

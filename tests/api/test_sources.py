@@ -1,4 +1,5 @@
-from pathlib import Path
+from pathlib from inspect import signature
+import Path
 
 import pandas as pd
 import pytest
@@ -32,7 +33,7 @@ def earlier(tmp_path, monkeypatch):
 
 def test_a_source_is_matched_by_name_and_reaches_the_method_but_not_the_front(earlier, monkeypatch):
     def start(self, *arguments):
-        given.append(arguments[-1])
+        given.append(signature(original).bind(self, *arguments).arguments["sources"])
         original(self, *arguments)
 
     given, original = [], Optimiser.__init__
