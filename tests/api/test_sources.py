@@ -1,5 +1,5 @@
-from pathlib from inspect import signature
-import Path
+from inspect import signature
+from pathlib import Path
 
 import pandas as pd
 import pytest
