@@ -45,7 +45,9 @@ def main():
         Path(base, "deck").write_text(f"{lines}f = {{{{x0}}}}\n")
         large = saea.Command(["cat", "deck"], PROBLEM, base=base, templates="deck", keep="none")
     times = {
-        "A function in the calling process": seconds_per_run(function, 1, 20_000),
+        "A function in the calling process, with its receipt on disk": seconds_per_run(
+            function, 1, 20_000
+        ),
         "A function in a worker process": seconds_per_run(function, 2, 50),
         "Its first run, which starts the process": seconds_per_run(function, 2, 1, warm=False),
         "A command, with its folder and supervisor": seconds_per_run(command, 1, 5),
