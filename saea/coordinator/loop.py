@@ -355,9 +355,12 @@ class Coordinator:
             if not self._copies:
                 spent = (history.setup.budget or 0) if is_spent else 0
                 history.progress = replace(
-                    history.progress, stopped=ending, error=self._policy.broken, spent_budget=spent
+                    history.progress,
+                    stopped=ending,
+                    error=self._policy.broken,
+                    spent_budget=spent,
+                    met=is_met,
                 )
-                history.progress = replace(history.progress, met=is_met)
             if is_spent and self._only is None and (left := len(history.queued_baseline)):
                 notify(
                     f"The baseline waits for {count(left, 'run')}. Raise the budget to make room."

@@ -163,6 +163,12 @@ class Archive:
         """The keys that these designs will have when they come back from the simulator."""
         return _keys(self.space.unit(self.space.codes(X)))
 
+    def ranks(self, ranked: Indices) -> Indices:
+        """Each row's place in `ranked`. The rows that are not in it come last."""
+        ranks = np.full(len(self.X), len(ranked))
+        ranks[ranked] = np.arange(len(ranked))
+        return ranks
+
     def ranked(self) -> tuple[Indices, Array]:
         """The rows that may be on the front, in NSGA-II's order, and their violations."""
         rows = np.flatnonzero(self.complete & self.allowed)

@@ -162,9 +162,8 @@ class Assisted:
             return False
         if any(x.growing and agreement(x, self.knowledge) >= CLEAR_LEAD for x in self.sources):
             return True
-        archive, ranked = self.archive, self.knowledge.incumbents.rows
-        ranks = np.full(len(archive.X), len(ranked))
-        ranks[ranked] = np.arange(len(ranked))
+        archive = self.archive
+        ranks = archive.ranks(self.knowledge.incumbents.rows)
         origins = np.array([one.origin for one in archive.evaluations])
         led, drawn = (
             ranks[archive.finished & (origins == x)] for x in (Origin.SOURCE, Origin.INITIAL)

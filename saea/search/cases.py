@@ -71,7 +71,7 @@ class CaseArchive(Archive):
         return table
 
     def _set_responses(self, table: Array) -> None:
-        self.table, self.Y = table, self.Y.copy()
+        self.Y = self.Y.copy()
         for j in np.flatnonzero(self.responses.simulated):
             values, weights = table[j][:, self.scopes[j]], self.responses.scopes[j].weights
             self.Y[:, j] = values @ weights if weights else values.max(axis=1)

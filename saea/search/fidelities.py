@@ -126,7 +126,7 @@ def _share_of_doubt(source: Source, knowledge: Knowledge, proposal: Proposal) ->
     data, own, whole = knowledge.surrogates.data, 0.0, 1e-300
     case = np.array([data.archive.case_names.index(proposal.case)])
     points = data.points(data.archive.space.encode([proposal.design]), cases=case)
-    column = list(data.guides).index(source) - len(data.guides)
+    column = data.column_of(source)
     for i, gp in enumerate(knowledge.surrogates.gps):
         U = np.tile(data.guided(i, points), (2, 1))
         U[1, column] += _STEP if U[1, column] < 0.5 else -_STEP

@@ -12,7 +12,7 @@ from saea.problem.variables import Array, Indices
 from saea.search.acquisition import Acquisition
 from saea.search.ehvi import LOGISTIC
 from saea.search.incumbents import alpha_mixed
-from saea.search.tolerances import Scatter
+from saea.search.tolerances import yield_violation
 from saea.surrogate.gates import Gates, nearest
 
 GENERATIONS = 3  # per design; the population lives on, so they add up
@@ -52,7 +52,7 @@ def nsga2(
         if surrogates.crash:
             violation += np.maximum(z[-1], 0)
         if min_yield := archive.problem.min_yield:
-            violation += np.arcsinh(np.maximum(Scatter.of(surrogates, X).shortfall(min_yield), 0))
+            violation += yield_violation(surrogates, X, min_yield)
         known = np.isfinite(F.sum(axis=1) + violation)
         return X[known], F[known], violation[known]
 

@@ -14,7 +14,7 @@ from saea.search.cases import CaseArchive, CaseSurrogates
 from saea.search.incumbents import Incumbents
 from saea.search.state import ModelState
 from saea.search.surrogates import Surrogates
-from saea.search.tolerances import Scatter
+from saea.search.tolerances import yield_violation
 from saea.search.training import Guide
 
 PROMISING = 80  # designs whose missing cases are predicted again at the next call
@@ -96,7 +96,7 @@ def _ranked_with_yield(
     """The best rows, ranked again with the yield as one more limit."""
     assert archive.problem.min_yield
     ranked, violation = ranked[:MAX_JUDGED], violation[:MAX_JUDGED]
-    shortfall = Scatter.of(surrogates, archive.X[ranked]).shortfall(archive.problem.min_yield)
-    violation = violation + np.arcsinh(np.maximum(shortfall, 0))
+    missed = yield_violation(surrogates, archive.X[ranked], archive.problem.min_yield)
+    violation = violation + missed
     order = best_first(archive.Y[ranked, : archive.responses.m], violation)
     return ranked[order], violation[order]

@@ -115,7 +115,7 @@ def along_fronts(sources: Sequence[Source], archive: Archive, n: int, rng: Gener
 def agreement(source: Source, knowledge: Knowledge) -> float:
     """From 0 to 1: the mean over the responses of their rank correlation with its guide."""
     surrogates, found = knowledge.surrogates, []
-    column = list(surrogates.data.guides).index(source) - len(surrogates.data.guides)
+    column = surrogates.data.column_of(source)
     for gp in surrogates.gps:
         if np.ptp(gp.U[:, column]) and np.ptp(gp.z):
             ranks = np.argsort(np.argsort([gp.U[:, column], gp.z]))

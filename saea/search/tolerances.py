@@ -9,7 +9,7 @@ The copies are fixed quasi-random draws of t, so the results are smooth and repe
 """
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 from scipy.special import ndtri
@@ -56,7 +56,7 @@ class Scatter:
             slopes[..., i] = (at_a - excess) / a - bends[..., i] * a
         return cls(excess, slopes, bends)
 
-    @property
+    @cached_property
     def deviation(self) -> Array:
         """The standard deviation of each excess over the copies."""
         return np.sqrt((self.slopes**2 + 2 * self.bends**2).sum(axis=-1)) + _LEAST_SCATTER
@@ -79,6 +79,11 @@ class Scatter:
         rank = min(int(np.ceil(wanted * COPIES)), COPIES) - 1
         found = (np.partition(self._worst(at), rank, axis=1)[:, rank] for at in self._blocks())
         return np.concatenate([[], *found])
+
+
+def yield_violation(surrogates: Surrogates, X: Array, wanted: float) -> Array:
+    """What missing the yield adds to each design's violation. The asinh tames a wide miss."""
+    return np.arcsinh(np.maximum(Scatter.of(surrogates, X).shortfall(wanted), 0))
 
 
 def _steps(x: Array, reach: Array) -> tuple[Array, Array]:

@@ -68,9 +68,7 @@ class TrainingSet:
 
     def weights(self, ranked: Indices) -> Array:
         """How much each row matters: the search will go on near the best. They sum to 1."""
-        ranks = np.full(len(self.archive.X), len(ranked))
-        ranks[ranked] = np.arange(len(ranked))
-        weights = 1 / (1 + ranks[self.rows] / _HALVING)
+        weights = 1 / (1 + self.archive.ranks(ranked)[self.rows] / _HALVING)
         return weights / weights.sum()
 
     @cached_property
@@ -79,6 +77,10 @@ class TrainingSet:
         X, cases = self.archive.X[self.rows], self.archive.cases[self.rows]
         points = Query(X, cases, self.U, CandidateFrame({}, len(X)))
         return [self.guided(i, points) for i in range(len(self.modelled))]
+
+    def column_of(self, guide: Guide) -> int:
+        """Its place among the inputs of a direct model."""
+        return self.U.shape[1] + self.guides.index(guide)
 
     def guided(self, i: int, points: Query) -> Array:
         """The inputs of direct model i."""
