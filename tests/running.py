@@ -62,10 +62,13 @@ def pids(until):
 
 @pytest.fixture
 def gone():
+    """Whether these processes have ended. A zombie holds its files until its last thread has."""
+
     def all_gone(*numbers):
         for number in numbers:
             with suppress(psutil.NoSuchProcess):
-                if psutil.Process(number).status() != psutil.STATUS_ZOMBIE:
+                process = psutil.Process(number)
+                if process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1:
                     return False
         return True
 
@@ -74,7 +77,10 @@ def gone():
 
 @pytest.fixture
 def coordinator(tmp_path):
-    """Starts a process that submits x = 1.5 as design 1, for the test to kill."""
+    """Starts a process that submits x = 1.5 as design 1, for the test to kill.
+
+    The simulator finds that process's id in $COORDINATOR.
+    """
     started = []
 
     def start(simulator, folder="runs"):
@@ -82,12 +88,13 @@ def coordinator(tmp_path):
 
         (tmp_path / "job.pickle").write_bytes(pickle.dumps(simulator))
         script = f"""
-import pickle
+import os, pickle
 from pathlib import Path
 from saea.backends.opening import open_backend, run_once
 from saea.backends.backend import Job
 from saea.simulators.function import Function
 from saea.record import Cause
+os.environ["COORDINATOR"] = str(os.getpid())
 simulator = pickle.loads(Path("job.pickle").read_bytes())
 workers = open_backend(simulator, 2, runs={f"Path({folder!r})" if folder else None})
 workers.submit(Job("job-1", 1, {{"x": 1.5}}))

@@ -20,6 +20,8 @@ TYPE_CHECKING = False  # importing typing would slow the start too
 if TYPE_CHECKING:
     from typing import Any
 
+    from psutil import Process
+
 BEAT = 0.25  # seconds between signs of life, and so the delay before a cancelled run ends
 GRACE = 2.0  # seconds from SIGTERM to SIGKILL, for a solver to hand back its licence or its job
 _SIGNAL_LAG = 1.0  # seconds that a signal to all of a job's processes may take from one to the next
@@ -67,6 +69,13 @@ def adopt_orphans() -> None:
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
+def is_alive(process: "Process") -> bool:
+    """Linux calls a process a zombie once its main thread has ended, though others may work on."""
+    import psutil
+
+    return process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1
+
+
 def end_tree(leader: int, grace: float = GRACE, inside: str = "") -> None:
     """End a session's processes and their descendants, except the caller.
 
@@ -92,7 +101,7 @@ def end_tree(leader: int, grace: float = GRACE, inside: str = "") -> None:
         # The leader dies at once, or it might report its own ending as a result.
         for process in sorted(processes, key=lambda each: (each.create_time(), each.pid)):
             with suppress(psutil.Error):
-                if process.status() != psutil.STATUS_ZOMBIE:
+                if is_alive(process):
                     process.send_signal(signal.SIGKILL if process.pid == leader else send)
                     alive.add(process)
         return alive
@@ -153,10 +162,15 @@ class _PosixSupervisor(Supervisor):
     def __init__(self, ticket: str) -> None:
         self._main, self._pid = get_ident(), 0
         self._waiting = self._traps = self._terminated = False
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        numbers = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
+        for number in numbers:
             signal.signal(number, self._interrupt)
         adopt_orphans()
+        # The watching thread inherits this mask. Else it would get a signal that comes while this
+        # one starts a command, and nothing would interrupt wait().
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, numbers)
         super().__init__(ticket)
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
     def _interrupt(self, number: int, _: object) -> None:
         self._terminated |= number != signal.SIGINT and self._why != "timeout"

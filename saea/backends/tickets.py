@@ -121,7 +121,7 @@ class Ticket:
             process = psutil.Process(pid)
             if process.create_time() > since + 1:  # a new holder of the number, or a new clock
                 return None
-            if process.status() != psutil.STATUS_ZOMBIE:
+            if supervisor.is_alive(process):
                 return True
         native.end_tree(pid, inside=os.path.realpath(self.runs or "/nowhere"))
         return False

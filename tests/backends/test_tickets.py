@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import time
 from pathlib import Path
 
@@ -14,11 +15,20 @@ from saea.backends.opening import open_backend
 from saea.record import Cause
 from saea.simulators.function import Function
 
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="it is about Linux's threads")
+
 
 @pytest.fixture(params=["command", "function"])
 def gated(request, command, tmp_path):
-    """Makes a simulator that logs its pid, and gives f = 1 once the file `go` exists."""
+    """Makes a simulator that logs its pid, and gives f = 1 once the file `go` exists.
+
+    One with a timeout first kills its coordinator, which the test might be too late for.
+    """
     starts, go = tmp_path / "starts", tmp_path / "go"
+
+    def fatal(design):
+        os.kill(int(os.environ["COORDINATOR"]), signal.SIGKILL)
+        return simulate(design)
 
     def simulate(design):
         with starts.open("a") as file:
@@ -29,8 +39,9 @@ def gated(request, command, tmp_path):
 
     script = f"echo $$ >> {starts}; until test -e {go}; do sleep 0.02; done; echo f = 1"
     if request.param == "command":
-        return lambda timeout=None: command(script, timeout=timeout)
-    return lambda timeout=None: Function(simulate, timeout)
+        killing = f"kill -KILL $COORDINATOR; {script}"
+        return lambda timeout=None: command(killing if timeout else script, timeout=timeout)
+    return lambda timeout=None: Function(fatal if timeout else simulate, timeout)
 
 
 def resume(simulator, tmp_path, count=2):
@@ -77,7 +88,7 @@ def test_a_run_that_ended_meanwhile_is_collected(gated, coordinator, tmp_path, p
 def test_the_timeout_holds_without_a_coordinator(gated, coordinator, tmp_path, pids, until, gone):
     first = coordinator(gated(1))
     [pid] = pids(tmp_path / "starts")
-    kill(first)
+    assert first.wait() == -signal.SIGKILL
     until(lambda: gone(pid))
     assert outcome_of(resume(gated(1), tmp_path)).reason == "timeout: no result after 1 s"
     assert pids(tmp_path / "starts") == [pid]
@@ -124,6 +135,32 @@ def test_a_killed_supervisor_is_trouble_and_leaves_no_solver(gated, tmp_path, pi
     [pid] = pids(tmp_path / "starts")
     psutil.Process(pid).parent().send_signal(number)
     assert outcome_of(workers).cause is Cause.MACHINE and gone(pid)
+
+
+@on_linux
+@pytest.mark.parametrize("gated", ["command"], indirect=True)
+def test_a_supervisor_hears_a_signal_whichever_thread_is_offered_it(gated, tmp_path, pids, gone):
+    workers = resume(gated(), tmp_path)
+    [pid] = pids(tmp_path / "starts")
+    supervisor = psutil.Process(pid).parent()
+    [watcher] = {thread.id for thread in supervisor.threads()} - {supervisor.pid}
+    os.kill(watcher, signal.SIGTERM)  # it is for the whole process, but this thread comes first
+    assert outcome_of(workers).cause is Cause.MACHINE and gone(pid)
+
+
+@on_linux
+def test_a_solver_whose_main_thread_has_ended_is_ended_too(command, tmp_path, pids, until, gone):
+    script = """
+import ctypes, os, threading, time
+threading.Thread(target=time.sleep, args=[99]).start()
+print(os.getpid(), file=open("../pid", "w"), flush=True)
+ctypes.CDLL(None).pthread_exit(None)
+"""
+    workers = resume(command([sys.executable, "-c", script]), tmp_path)
+    [pid] = pids(tmp_path / "runs/pid")
+    until(lambda: psutil.Process(pid).status() == psutil.STATUS_ZOMBIE)
+    assert not gone(pid)
+    assert workers.close() == [] and gone(pid)
 
 
 def test_a_job_that_no_longer_counts_is_ended(gated, coordinator, tmp_path, pids, until, gone):
