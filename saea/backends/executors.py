@@ -44,15 +44,19 @@ def connect(address: str) -> Any:
 
 
 def _await_file(file: Path) -> None:
-    """A scheduler that was started just now has not written it yet."""
+    """A scheduler that was started just now has not made it yet, or not filled it."""
+
+    def is_written() -> bool:
+        return file.is_file() and file.stat().st_size > 0
+
     deadline = time.monotonic() + _STARTING
-    if not file.is_file():
+    if not is_written():
         tell(f"Waiting for a Dask scheduler to write {file}.")
-    while not file.is_file():
+    while not is_written():
         if time.monotonic() > deadline:
             raise SaeaError(
-                f"There is still no {file} after {_STARTING / 60:g} minutes. Give the path that "
-                "`dask scheduler --scheduler-file` was given."
+                f"There is still no address in {file} after {_STARTING / 60:g} minutes. Give the "
+                "path that `dask scheduler --scheduler-file` was given."
             )
         time.sleep(0.2)
 

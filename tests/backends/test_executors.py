@@ -9,6 +9,7 @@ import threading
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from typer.testing import CliRunner
@@ -193,10 +194,13 @@ def test_the_steps_of_a_run_outlive_their_dask_worker(client, problem, tmp_path,
 
 def test_a_scheduler_file_that_is_not_there_yet_is_awaited(client, tmp_path, capsys, monkeypatch):
     file = tmp_path / "scheduler.json"
-    writer = threading.Timer(0.3, file.write_text, [f'{{"address": "{client.scheduler.address}"}}'])
-    writer.start()
-    with executors.connect(str(file)) as second:
-        assert second.scheduler.address == client.scheduler.address
+    texts = ["", f'{{"address": "{client.scheduler.address}"}}']  # Dask makes it, then fills it
+    with monkeypatch.context() as patch:
+        clock = SimpleNamespace(monotonic=time.monotonic)
+        clock.sleep = lambda _: file.write_text(texts.pop(0))
+        patch.setattr(executors, "time", clock)
+        with executors.connect(str(file)) as second:
+            assert second.scheduler.address == client.scheduler.address
     assert f"Waiting for a Dask scheduler to write {file}" in capsys.readouterr().err
     monkeypatch.setattr(executors, "_STARTING", 0)
     with pytest.raises(saea.SaeaError, match=r"still no .*misspelt\.json"):
