@@ -71,7 +71,8 @@ class OnSlurm:
 
     @property
     def waiting(self) -> int:
-        return sum(not entry.has_started for entry in self._entries.values())
+        entries = list(self._entries.values())  # the progress bar asks from a thread of its own
+        return sum(not entry.has_started for entry in entries)
 
     def submit(self, job: Job) -> None:
         ticket = Ticket(job.name, self._runs)
