@@ -24,7 +24,9 @@ def counted(fault=lambda call, design: None):
 
     def simulate(design):
         calls.append(design)
-        return script[0](len(calls), design) or answer(design)
+        # Not len(calls), since another thread may have added its own by now.
+        call = next(n for n in range(len(calls), 0, -1) if calls[n - 1] is design)
+        return script[0](call, design) or answer(design)
 
     simulate.script = script
     return simulate, calls

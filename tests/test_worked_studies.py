@@ -48,6 +48,8 @@ def copy(name, tmp_path):
 
 
 def run(study, budget=8):
+    if "\nworkers = " in (text := study.read_text("utf-8")):
+        study.write_text(f"batch = true\n{text}", "utf-8")  # or the designs depend on the timing
     CliRunner().invoke(app, ["run", str(study), "--budget", str(budget)], catch_exceptions=False)
     table = saea.load(study.with_suffix(".db")).evaluations
     assert len(table) == budget and (table.status == "ok").sum() >= budget // 2

@@ -10,7 +10,19 @@ import saea
 from saea.errors import InputError
 from saea.history.status import read_status
 from tests.results.corners import CORNERS, complete, result_of
-from tests.rig import GOALS, LOADS, MESHES, PROBLEM, X, answer, counted, loaded, run, statuses
+from tests.rig import (
+    GOALS,
+    LOADS,
+    MESHES,
+    PROBLEM,
+    X,
+    answer,
+    counted,
+    loaded,
+    run,
+    statuses,
+    until,
+)
 
 LIMITED = saea.Problem(X, GOALS, "heat >= 0.5")
 
@@ -30,17 +42,18 @@ def test_it_ends_at_the_first_feasible_design_and_says_why_nothing_more_runs(tmp
     assert len(run(simulate, 70, LIMITED, path=path, stop_when=False).evaluations) == 70
 
 
-def test_runs_under_way_finish():
+def test_runs_under_way_finish(tmp_path):
     others_began, queued = threading.Barrier(3), [{"x": x, "y": 0} for x in (0.0, 0.5, 0.6, 0.7)]
 
     def simulate(design):
         others_began.wait(60)
         if design["x"]:
-            threading.Event().wait(0.5)
+            until(lambda: read_status(tmp_path / "s.db").ok)
         return answer(design)
 
     with ThreadPoolExecutor(3) as pool:
-        result = run(simulate, 20, stop_when="cost <= 0", initial=queued, executor=pool, workers=3)
+        options = {"initial": queued, "executor": pool, "workers": 3, "path": tmp_path / "s.db"}
+        result = run(simulate, 20, stop_when="cost <= 0", **options)
     assert statuses(result) == ["ok", "ok", "ok", "pending"] and result.met == 1
 
 

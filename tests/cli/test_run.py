@@ -8,7 +8,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import psutil
 import pytest
 
 import saea
@@ -55,11 +54,8 @@ def calls():
     return [line.split() for line in Path("calls").read_text().splitlines()]
 
 
-def has_ended(call):
-    try:
-        return psutil.Process(int(calls()[call - 1][0])).status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
+def solver_of(call):
+    return int(calls()[call - 1][0])
 
 
 @pytest.fixture
@@ -180,7 +176,7 @@ def test_mistakes_get_one_line(cli):
     assert not Path("s.db").exists()
 
 
-def test_runs_that_outlive_a_killed_coordinator_are_collected(cli, start):
+def test_runs_that_outlive_a_killed_coordinator_are_collected(cli, start, gone):
     write(budget=6, workers=2, hold=[3, 4])
     coordinator = start()
     until(lambda: len(calls()) == 4)
@@ -190,8 +186,9 @@ def test_runs_that_outlive_a_killed_coordinator_are_collected(cli, start):
     os.killpg(coordinator.pid, signal.SIGKILL)
     coordinator.wait()
     assert "was killed" in cli("status s.toml")
-    Path("hold").write_text("4\n")  # one ends with no coordinator, and one under the next
-    until(lambda: has_ended(3))
+    Path("draft").write_text("4\n")  # one ends with no coordinator, and one under the next
+    Path("draft").replace("hold")
+    until(lambda: gone(solver_of(3)))
     coordinator = start()
     until(lambda: len(calls()) == 6)
     Path("hold").write_text("")
@@ -200,7 +197,7 @@ def test_runs_that_outlive_a_killed_coordinator_are_collected(cli, start):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_ends_the_solver_and_leaves_a_report(number, cli, start):
+def test_a_signal_ends_the_solver_and_leaves_a_report(number, cli, start, gone):
     write(hold=[3])
     coordinator = start()
     until(lambda: len(calls()) == 3)
@@ -209,7 +206,7 @@ def test_a_signal_ends_the_solver_and_leaves_a_report(number, cli, start):
     assert coordinator.returncode == 128 + number and "Traceback" not in printed
     assert "Go on with: saea run s.toml" in printed and Path("s.html").exists()
     assert statuses(saea.load("s.db")) == ["ok", "ok", "pending"]
-    assert has_ended(3)
+    assert gone(solver_of(3))
     cli("run s.toml")
     assert statuses(saea.load("s.db")) == ["ok"] * 4 and calls()[3][1] == calls()[2][1]
 
@@ -232,6 +229,7 @@ def test_on_a_terminal_it_asks_about_a_change_shows_a_bar_and_stops_on_request(
     shown("Type keep, set-aside or quit")
     os.write(near, b"keep\n")
     shown("2/9 done, 2 running, 0 failed, front")
+    until(lambda: len(calls()) == 4)  # the bar counts a run before the study's file does
     assert "after the 2 runs under way" in cli("stop s.toml")
     shown("Waiting for 2 runs")
     Path("hold").write_text("")

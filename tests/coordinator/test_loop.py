@@ -3,7 +3,6 @@ import os
 import signal
 import sqlite3
 import sys
-import threading
 import time
 import types
 from concurrent.futures import ThreadPoolExecutor
@@ -152,15 +151,16 @@ def test_max_time_lets_the_running_work_finish_and_returns(capsys):
     assert "max_time" in result.stopped and "Go on" in capsys.readouterr().err
 
 
-def test_a_request_to_stop_lets_running_work_finish_and_is_then_forgotten(pool, tmp_path, capsys):
-    heard = threading.Event()
+def test_a_request_to_stop_lets_running_work_finish_and_is_then_forgotten(
+    pool, tmp_path, monkeypatch
+):
+    said = io.StringIO()  # capsys loses what is written while it is being read
+    monkeypatch.setattr(sys, "stderr", said)
 
     def hold(call, design):
         if call == 3:
             request_stop(tmp_path / "a.db")
-            until(lambda: "Waiting for 3 runs" in capsys.readouterr().err)
-            heard.set()
-        heard.wait()
+        until(lambda: "Waiting for 3 runs" in said.getvalue())
 
     simulate, _ = counted(hold)
     assert statuses(run(simulate, 9, executor=pool, path="a.db")) == ["ok"] * 3

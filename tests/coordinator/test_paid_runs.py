@@ -54,7 +54,9 @@ def resume(folder, problem=PROBLEM, keep="all", **options):
 
 def test_a_study_may_move_while_its_runs_go_on(killed, paid):
     moved = killed.rename(killed.with_name("B"))
-    time.sleep(0.4)
+    for owner in moved.glob("a.runs/.pending/*.owner"):  # each supervisor looks at its ticket again
+        os.utime(owner, (0, 0))
+    until(lambda: sum(x.stat().st_mtime > 0 for x in moved.glob("a.runs/.pending/*.owner")) == 2)
     result = resume(moved)
     assert statuses(result) == ["ok"] * 2 and len(paid()) == 2
     assert all(Path(one.folder, "mesh/m").is_file() for one in result.records)

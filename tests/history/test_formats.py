@@ -119,7 +119,8 @@ def test_runs_that_the_first_release_left_are_collected(name, tmp_path, monkeypa
     assert len(before) == 4 and before[-1].status == "pending"
     words = ["main.py"] if name == "in-process" else ["-m", "saea", "run", "s.toml"]
     done = subprocess.run([sys.executable, *words], capture_output=True, text=True)
-    assert (done.returncode, done.stderr) == (0, "")
+    said = done.stderr.removeprefix("To watch, open s.html\n")  # if it has taken two seconds
+    assert (done.returncode, said) == (0, "")
     after = saea.load("s.db").records
     assert [one.design for one in after[:4]] == [one.design for one in before]
     twice = [2 * one.design["x"] for one in after]

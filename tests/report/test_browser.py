@@ -16,6 +16,7 @@ from saea.record import Evaluation, Refit
 from saea.report import plots
 from saea.report.page import Panel, Section, write_page
 from tests.report.studies import amplifier, bracket, of, sphere
+from tests.rig import until
 
 CHROMIUM = (
     shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
@@ -165,6 +166,15 @@ def swipe(page, start, by):
         session.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [point]})
     page.wait_for_timeout(200)  # a finger that rests before it lifts does not fling
     session.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+
+
+def at_rest(page, read):
+    """What `read` gives once it no longer changes from one frame to the next."""
+    before = None
+    while (now := read()) != before:
+        before = now
+        page.evaluate("new Promise((go) => requestAnimationFrame(() => requestAnimationFrame(go)))")
+    return now
 
 
 def test_it_opens_with_answers_and_gives_the_evidence(visit):
@@ -531,7 +541,8 @@ def test_a_finger_scrolls_and_a_tap_shows_the_run(visit):
         page.eval_on_selector(part, "(one) => one.scrollIntoView({ block: 'center' })")
         box, top = page.locator(part).first.bounding_box(), page.evaluate("scrollY")
         swipe(page, (box["x"] + box["width"] / 2, 450), (0, -100))
-        assert page.evaluate("scrollY") > top + 50
+        page.wait_for_function(f"scrollY > {top + 50}")
+        at_rest(page, lambda: page.evaluate("scrollY"))
     assert limits(page) == {}
     page.eval_on_selector("#fronts .figure", "(one) => one.scrollIntoView()")
     x, y = pixel(page, run.iloc[2], run.iloc[3])
@@ -541,9 +552,8 @@ def test_a_finger_scrolls_and_a_tap_shows_the_run(visit):
     page.eval_on_selector("#fronts #scene", "(one) => one.scrollIntoView()")
     place = in_space(page, 7)
     swipe(page, (100, 200), (80, 0))
-    page.wait_for_timeout(200)
-    assert in_space(page, 7) != pytest.approx(place, abs=3)
-    page.touchscreen.tap(*in_space(page, 7))
+    until(lambda: in_space(page, 7) != pytest.approx(place, abs=3))
+    page.touchscreen.tap(*at_rest(page, lambda: [round(x) for x in in_space(page, 7)]))
     expect(page.locator("#detail h3")).to_contain_text("Run 7")
     right = "(all) => Math.max(...all.map((one) => one.getBoundingClientRect().right))"
     assert page.eval_on_selector_all("body, .panels td, #runs td:nth-child(4)", right) <= 390
@@ -575,8 +585,8 @@ def test_paper_gets_the_same_plots_and_rows_and_like_things_can_be_told_apart(vi
     paper = page.evaluate("paper")
     assert paper["rows"] == 80 and 600 < paper["width"] <= 700 and paper["colours"] > 50
     assert paper["off"] == pytest.approx([0] * 4, abs=0.002)
-    assert page.locator(".still").count() == 0
-    assert page.locator(".panels .main-svg").first.bounding_box()["width"] > 1100
+    expect(page.locator(".still")).to_have_count(0)
+    page.wait_for_function("$('.panels .main-svg').getBoundingClientRect().width > 1100")
 
 
 def test_objectives_at_the_ends_of_the_floats(visit):

@@ -81,7 +81,7 @@ def test_a_step_may_build_the_next_ones_program(once, tmp_path):
         ({"command": "echo '*ERROR: bad mesh'"}, Cause.LOG, "step solve: the solver reported"),
         ({"command": "echo bad mesh; echo diverged"}, Cause.LOG, "step solve: fail_if matched"),
         (
-            {"command": "echo bad mesh; sleep 99", "timeout": 0.3},
+            {"command": "echo bad mesh; sleep 99", "timeout": 1},
             Cause.ERROR,
             "step solve: timeout",
         ),

@@ -63,4 +63,4 @@ def slurm(configuration, tmp_path, monkeypatch):
         monkeypatch.setenv("PATH", f"{admin.bin}:{os.environ['PATH']}")
         yield admin
         if left := admin.jobs("PENDING", "RUNNING"):
-            admin("scancel", *left)
+            admin("scancel", "--quiet", *left)  # one may have ended meanwhile

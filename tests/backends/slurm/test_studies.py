@@ -39,10 +39,13 @@ def half_running(slurm, until, pids):
     slurm.have_the_cluster()
     Path("s.toml").write_text(STUDY)
     with subprocess.Popen([sys.executable, "-m", "saea", "run", "s.toml"]) as process:
-        pids(Path("starts"), 2)
-        until(lambda: "2 running, 2 queued in Slurm" in str(read_status(Path("s.db"))))
-        yield process
-        process.kill()
+        try:
+            pids(Path("starts"), 2)
+            until(lambda: len(slurm.jobs()) == 4)  # the status counts one before Slurm has it
+            until(lambda: "2 running, 2 queued in Slurm" in str(read_status(Path("s.db"))))
+            yield process
+        finally:
+            process.kill()
 
 
 def finish():
