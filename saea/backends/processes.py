@@ -22,6 +22,7 @@ from saea.simulators.function import Function
 from saea.simulators.outcome import Outcome, died, timed_out
 
 _START = "import sys; sys.path[:] = sys.argv[3:]; from saea.backends.serve import serve; serve()"
+_SILENCE = 30  # seconds, after which an idle worker that does not answer is replaced
 
 
 class Processes:
@@ -37,7 +38,7 @@ class Processes:
     def attempt(self, design: Design, ticket: Ticket) -> Outcome:
         with self._lock:
             worker = self._idle.pop() if self._idle else None
-        if worker and worker.process.poll() is not None:  # it died idle, at no design's cost
+        if worker and not worker.answers():  # it died idle, at no design's cost
             worker.end()
             worker = None
         worker = worker or _Worker(self._simulator, self._closed)
@@ -79,6 +80,15 @@ class _Worker:
                 cwd=cwd if cwd and cwd.is_dir() else None,
                 **{name: relay.file for name, relay in self._relays.items()},
             )
+
+    def answers(self) -> bool:
+        """Whether it lives. Its exit status would not do: that comes some time after a kill."""
+        try:
+            self.pipe.send(None)
+            self._receive(time.monotonic() + _SILENCE)
+        except (EOFError, OSError):
+            return False
+        return True
 
     def attempt(self, design: Design, ticket: Ticket) -> Outcome:
         timeout = self._simulator.timeout

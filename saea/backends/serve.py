@@ -38,7 +38,8 @@ def serve() -> None:
             return pipe.send(raised(error))
         pipe.send(Outcome())
         while True:
-            pipe.send(server.run(function, timeout, *pipe.recv()))
+            job = pipe.recv()  # None only asks for a sign of life
+            pipe.send(server.run(function, timeout, *job) if job else Outcome())
     if server.is_orphaned():
         native.end_tree(os.getpid())
     return None

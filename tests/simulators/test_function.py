@@ -139,11 +139,10 @@ def test_a_death_costs_only_its_own_design(tmp_path):
     workers.close()
 
 
-def test_a_worker_killed_while_idle_costs_nothing(until, gone):
+def test_a_worker_killed_while_idle_costs_nothing(gone):
     workers = open_backend(Function(lambda design: {"pid": os.getpid()}), 2)
     first = finish(workers, [{}])[0].outputs["pid"]
-    os.kill(first, signal.SIGKILL)
-    until(lambda: gone(first))
+    os.kill(first, signal.SIGKILL)  # it is still dying when the next design comes
     second = finish(workers, [{}])[0].outputs["pid"]
     workers.close()
     assert second != first and gone(second)

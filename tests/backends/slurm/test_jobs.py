@@ -2,7 +2,9 @@
 
 import os
 import signal
+import subprocess
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -101,10 +103,18 @@ def test_time_in_the_queue_is_no_part_of_a_timeout(slurm, submit, command, capsy
     assert outcome.outputs == {"f": 1} and outcome.seconds < 1
 
 
-def test_the_time_limit_fails_the_design_even_once_it_is_forgotten(slurm, submit, command, starts):
+def test_the_time_limit_fails_the_design_even_once_it_is_forgotten(
+    slurm, submit, command, starts, until
+):
+    def ends_now():
+        """Slurm refuses a time that has passed by when the request reaches it."""
+        with suppress(subprocess.CalledProcessError):
+            slurm("scontrol", "update", f"job={slurm.jobs()[0]}", "EndTime=now")
+            return True
+
     backend = submit(command(OBLIGING), time="1min")
     starts()
-    slurm("scontrol", "update", f"job={slurm.jobs()[0]}", "EndTime=now")  # seen within 30 s
+    until(ends_now)  # seen within 30 s
     outcome = outcome_of(backend)
     assert outcome[:2] == (Cause.ERROR, "timeout: the Slurm job reached its time limit of 0:01:00")
     assert not outcome.outputs and Path(outcome.folder, "stdout.log").exists()
