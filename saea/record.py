@@ -58,6 +58,7 @@ class Origin(StrEnum):
     LOCAL = "local"
     GLOBAL = "global"
     WIDE = "wide"
+    SWEEP = "sweep"
     SPACE_FILLING = "space-filling"
     OFFSPRING = "offspring"
     DISTANCE_GATE = "distance gate"

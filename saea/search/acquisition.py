@@ -15,7 +15,7 @@ from saea.problem.assessment import spread
 from saea.problem.variables import Array
 from saea.search.ehvi import LOGISTIC, softplus
 from saea.search.incumbents import Incumbents
-from saea.search.moves import LOCAL, WIDE, Move
+from saea.search.moves import LOCAL, WIDE, DrawnMove
 from saea.search.surrogates import Surrogates
 from saea.search.tolerances import Scatter, limited_rows
 from saea.surrogate.gates import nearest
@@ -27,6 +27,8 @@ REPAIR_STD = 0.2  # in z; swamps the error bars, so that only the predicted viol
 REMOTE = 0.4  # the distance at which a design counts as far from all others
 MAX_INFLATION = 0.04  # in z squared; a few wild designs must not send every wide move astray
 BELOW_FLOOR = 0.3  # the share of wide moves that look below a floor, which may be a mere plateau
+SHEAR = 0.002  # the least gain, per unit lost beyond the front's end, that counts
+DEPTH = 2.0  # error bars; a transform bends their tail, so they are measured where gains lie
 # A weight grows by this factor with each miss among the RECENT evaluations: a model that keeps
 # being wrong about a limit earns a wider margin.
 WEIGHT_GROWTH, RECENT, MAX_WEIGHT = 1.5, 20, 50.0
@@ -47,26 +49,33 @@ class Posterior:
 
 
 class Acquisition:
-    """log a(x) for one move. The designs already `chosen` for this batch count as pending, and
-    `exploration` is a factor on the objectives' error bars."""
+    """log a(x) for one move. The designs already `chosen` for this batch count as pending. The box
+    grows to hold the front that the models predict for NSGA-II's `population`."""
 
     def __init__(
         self,
         surrogates: Surrogates,
         incumbents: Incumbents,
         chosen: Array,
-        move: Move,
-        exploration: float,
+        drawn: DrawnMove,
         rng: np.random.Generator,
+        population: Array | None = None,
     ) -> None:
         self.archive = archive = incumbents.archive
-        self.incumbents, self.chosen, self.move = incumbents, chosen, move
-        self._exploration, pending = exploration, np.vstack([archive.X[archive.pending], chosen])
-        wide, feasible = move is WIDE, len(incumbents.front) > 0
+        self.incumbents, self.chosen = incumbents, chosen
+        self.move, self._exploration = drawn.move, drawn.exploration
+        pending = np.vstack([archive.X[archive.pending], chosen])
+        wide, feasible = self.move is WIDE, len(incumbents.front) > 0
         # With nothing feasible, the best chance lies wherever the models know least. So a local
         # move then seeks the least violation instead.
-        self._repairing = move is LOCAL and not feasible and len(incumbents.ranked) > 0
+        self._repairing = self.move is LOCAL and not feasible and len(incumbents.ranked) > 0
         self.box = incumbents.box(wide, floors=not wide or rng.random() > BELOW_FLOOR)
+        if feasible and not wide:  # what lies beyond the box counts for nothing, so it must grow
+            if drawn.stretched:
+                self.box = self.box.stretched(rng)
+            if population is not None:
+                Y = surrogates.predict(population)
+                self.box = self.box.holding(self._feasible_objectives(Y))
         # A model can be sure of a region that it has never seen, and then never goes there. So a
         # wide move adds, far from all designs, the error that remote designs have really shown.
         self._inflation = np.minimum(surrogates.remote_errors(), MAX_INFLATION) if wide else None
@@ -77,9 +86,11 @@ class Acquisition:
         self._set_limits(learning=feasible and not wide)  # or an island would never be left
 
     def _set_fantasies(self, Y: Array, rng: np.random.Generator) -> None:
+        self._fantasies, self._ehvi = Y, self.box.ehvi(self._feasible_objectives(Y), rng)
+
+    def _feasible_objectives(self, Y: Array) -> Array:
         responses = self.archive.responses
-        feasible = (responses.violation(Y) <= 0) & ~np.isnan(Y).any(axis=1)
-        self._fantasies, self._ehvi = Y, self.box.ehvi(Y[feasible, : responses.m], rng)
+        return Y[(responses.violation(Y) <= 0) & ~np.isnan(Y).any(axis=1), : responses.m]
 
     def _set_limits(self, learning: bool) -> None:
         """Each finite side of a response is one limit, stated on the scale of its model. If
@@ -123,8 +134,8 @@ class Acquisition:
             if self._inflation is not None:
                 distance = nearest(self.archive.space.features(X), self._known)[1]
                 variance[:count] += self._inflation[:, None] * np.minimum(distance / REMOTE, 1) ** 2
-            optimistic = surrogates.transform.inverse(mean - self._exploration * np.sqrt(variance))
-            std[at] = Y[at] - optimistic[:count]
+            optimistic = mean - DEPTH * self._exploration * np.sqrt(variance)
+            std[at] = (Y[at] - surrogates.transform.inverse(optimistic)[:count]) / DEPTH
             z[at], z_std[at] = mean[:count], noisy_std[:count]
         excess, limit_std = self._sign * (z[self._limited] - self._edges), z_std[self._limited]
         if surrogates.crash:
@@ -140,6 +151,9 @@ class Acquisition:
             return np.zeros(posterior.Y.shape[1])
         extent = self.box.extent[:, None]
         mean = ratio(posterior.Y[: len(extent)], self.box.ideal[:, None], extent, _FARTHEST)
+        # As in alpha-dominance, a loss beyond the front's end is held against the other objectives.
+        beyond = np.maximum(mean - 1, 0)
+        mean = mean + SHEAR * (beyond.sum(axis=0) - beyond)
         return self._ehvi.log(mean, ratio(posterior.std, 0, extent, _FARTHEST) + MIN_STD)
 
     def log_feasibility(self, clearance: Array) -> Array:

@@ -10,7 +10,7 @@ from numpy.random import Generator
 from saea.problem.target import Target
 from saea.problem.variables import Array
 from saea.record import Evaluation, Origin, Proposal
-from saea.search import infill, moves, sampling
+from saea.search import infill, moves, sampling, sweeps
 from saea.search.acquisition import Acquisition
 from saea.search.archive import Archive
 from saea.search.learning import Knowledge, learn, narrowed
@@ -20,11 +20,15 @@ from saea.search.sources import Source, agreement, along_fronts
 from saea.search.state import AssistedState
 from saea.surrogate.gates import Gates
 
-MIN_START, MAX_START = 10, 20  # the start has two designs per variable, within these limits
+MIN_START, MAX_START = 8, 20  # the start has two designs per variable, within these limits
 SOURCE_SEEDS = 40  # of each source's best designs, from which a search starts as well
 FROM_SOURCES = 4  # first designs; the fewest to which a model can be fitted
 CLEAR_LEAD = 0.7  # the share of pairs in which one of those ranks above one of the hypercube
-START_WIDTH = 0.7  # of each range: designs near its ends are mostly wild, and mislead the models
+WITH_SOURCES = 6  # designs, after which the start ends if most models build on a source
+# The start keeps to a middle share of each range: designs near the bounds are mostly wild, and
+# mislead the models. The share is START_SPREAD / d, as the box's corners recede with each variable.
+START_SPREAD, NARROWEST, WIDEST = 3.5, 0.2, 0.7
+BARREN = 3  # runs that fail, and as many more for each that works, show the middle to be no good
 POPULATION = 60  # of NSGA-II on the models
 PARENTS = 12  # the best evaluations, which breed when a model is refused
 CHILDREN = 40  # of theirs, per design wanted
@@ -91,10 +95,15 @@ class Assisted:
         per_search = math.ceil((n - len(X)) / MAX_SEARCHES)
         while len(X) < n:
             # 2. Draw a move, and build its acquisition function.
-            move, exploration = portfolio.draw(rng)
-            acquisition = Acquisition(surrogates, incumbents, X, move, exploration, rng)
-            # 3. Run NSGA-II, and maximise the acquisition from its population.
-            new, origin = self._search(acquisition, min(per_search, n - len(X)), rng)
+            drawn, population = portfolio.draw(rng), self.state.population
+            acquisition = Acquisition(surrogates, incumbents, X, drawn, rng, population)
+            # 3. If the search has stalled, test the models now and then.
+            new, origin = X[:0], Origin.SWEEP
+            if portfolio.wants_a_test(rng) and rng.random() < sweeps.share(surrogates):
+                new = sweeps.sweep(acquisition, rng)
+            # 4. Or else run NSGA-II, and maximise the acquisition from its population.
+            if not len(new):
+                new, origin = self._search(acquisition, min(per_search, n - len(X)), rng)
             if not len(new):
                 break
             X = np.vstack([X, new])
@@ -138,7 +147,7 @@ class Assisted:
         return archive.untried(along_fronts(self.sources, archive, FROM_SOURCES, rng))[:lacking]
 
     def _start_size(self, budget: float | None) -> int:
-        usual = min(max(2 * self.archive.space.d, MIN_START), MAX_START)
+        usual = _usual_start(self.archive.space.d)
         return self.settings.initial_designs or min(usual, max(int(budget or 1000) // 3, 5))
 
     def _start(self, n: int, besides: Array, budget: float | None, rng: Generator) -> Array:
@@ -148,24 +157,39 @@ class Assisted:
         lacking = self._start_size(budget) - known - archive.pending.sum() - len(besides)
         if lacking <= 0 or n <= 0 or self._sources_lead():
             return archive.X[:0]
-        wanted = lacking if known else max(lacking, n)
+        wanted, good = lacking if known else max(lacking, n), archive.complete.sum()
+        if known - good >= BARREN * (good + 1):
+            return sampling.start(archive, min(n, wanted), rng, besides)
         X = archive.untried(self.state.start, besides)[:wanted]
         if len(X) < min(n, wanted):
-            X = sampling.start(archive, wanted, rng, besides, START_WIDTH)
+            X = sampling.start(archive, wanted, rng, besides, _start_width(archive.space.d, wanted))
         self.state.start = X[n:]
         return X[:n]
 
     def _sources_lead(self) -> bool:
-        """Whether the designs from the sources' fronts have beaten those of the hypercube, which
-        then need not go on."""
+        """Whether the hypercube need not go on: the sources have taught the models what it would,
+        or the designs from their fronts have beaten its own."""
         if not self.sources or self.settings.initial_designs or not self.knowledge:
             return False
         if any(x.growing and agreement(x, self.knowledge) >= CLEAR_LEAD for x in self.sources):
             return True
-        archive = self.archive
+        archive, surrogates = self.archive, self.knowledge.surrogates
+        mostly_guided = 2 * len(surrogates.guides) > len(surrogates.gps)
+        if mostly_guided and archive.finished.sum() >= WITH_SOURCES:
+            return True
         ranks = archive.ranks(self.knowledge.incumbents.rows)
         origins = np.array([one.origin for one in archive.evaluations])
         led, drawn = (
             ranks[archive.finished & (origins == x)] for x in (Origin.SOURCE, Origin.INITIAL)
         )
         return bool(len(led) and len(drawn) and np.mean(led[:, None] < drawn) >= CLEAR_LEAD)
+
+
+def _usual_start(d: int) -> int:
+    return min(max(2 * d, MIN_START), MAX_START)
+
+
+def _start_width(d: int, designs: int) -> float:
+    """A start with more designs than usual gets more room."""
+    narrow = max(START_SPREAD / max(d, 1), NARROWEST)
+    return min(narrow * max(designs / _usual_start(d), 1), WIDEST)

@@ -68,6 +68,10 @@ class ComposedModel:
     designs: Frame  # of those rows
     correction: str | None = None  # the key of the part that is added to the formula
 
+    @property
+    def directions(self) -> int:
+        return max(part.gp.directions for part in self.parts.values())
+
     def with_parts(self, parts: Mapping[str, PartModel]) -> "ComposedModel":
         return replace(self, parts={key: parts[key] for key in self.parts})
 

@@ -15,18 +15,18 @@ from saea.search.learning import Knowledge
 from saea.search.pace import SLACK, Pace
 from saea.search.sources import Source, agreement
 from saea.search.state import AssistedState
+from saea.surrogate.cokriging import CoKriging
 
 # Shares of the budget.
-FIRST_SHARE = 0.06  # what the coarse searches spend on trust alone
+FIRST_SHARE = 0.08  # what the coarse searches spend on trust alone
 SHARE_PER_RUN = 0.04  # and with each true run, if they agree fully
-SEARCH_SHARE = 0.28  # at most
+SEARCH_SHARE = 0.14  # at most
 LAST_SHARE = 0.25  # in which it is too late for them
 TOGETHER = 3  # runs of a coarse search that are chosen on one fit of its models
 MAX_SEARCHED = 400  # runs of one coarse search; the models hold no more
 MAX_CHECKS = 2  # coarse runs of designs that were chosen for the truth, between two true runs
 _UNKNOWN_BUDGET = 100
 _UNKNOWN_COST = 0.1
-_STEP = 0.01  # of a guide, to find how a response follows it
 
 
 class MultiFidelity:
@@ -119,18 +119,13 @@ class MultiFidelity:
 
 
 def _share_of_doubt(source: Source, knowledge: Knowledge, proposal: Proposal) -> float:
-    """The share of the variance of a run's responses that is the source's own:
-
-    sum of slope^2 var(guide)  /  sum of (slope^2 var(guide) + var(z given the guide))
-    """
-    data, own, whole = knowledge.surrogates.data, 0.0, 1e-300
+    """The share of the variance of a run's responses that a run of the source would remove."""
+    surrogates, data, own = knowledge.surrogates, knowledge.surrogates.data, 0.0
     case = np.array([data.archive.case_names.index(proposal.case)])
-    points = data.points(data.archive.space.encode([proposal.design]), cases=case)
-    column = data.column_of(source)
-    for i, gp in enumerate(knowledge.surrogates.gps):
-        U = np.tile(data.guided(i, points), (2, 1))
-        U[1, column] += _STEP if U[1, column] < 0.5 else -_STEP
-        [z], [variance] = gp.alone.predict(U)
-        passed_on = ((z[1] - z[0]) / _STEP) ** 2 * source.predict(i, points, True)[1][0]
-        own, whole = own + passed_on, whole + passed_on + variance[0]
+    points, whole = data.points(data.archive.space.encode([proposal.design]), cases=case), 1e-300
+    for i, model in enumerate(surrogates.gps):
+        U = surrogates.inputs(i, points)
+        whole += model.predict(U)[1].item()
+        if isinstance(model, CoKriging) and surrogates.guides[i] is source:
+            own += model.source_variance(U).item()
     return own / whole

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from saea.problem.variables import Indices
+from saea.search import guiding
 from saea.search.archive import Archive
 from saea.search.composing import PartFitter, compose
 from saea.search.state import ModelState
-from saea.search.surrogates import Surrogates
-from saea.search.training import Guide, TrainingSet, training_rows
+from saea.search.surrogates import Guide, Surrogates
+from saea.search.training import TrainingSet, training_rows
 from saea.surrogate import crash
 from saea.surrogate.gates import MIN_DESIGNS, validation_error
 from saea.surrogate.gp import GaussianProcess
@@ -18,49 +19,54 @@ from saea.surrogate.tuning import COLD_STEPS, WARM_STEPS, Hyperparameters, impro
 MAX_FITTED = 400  # designs in one model; a fit costs their cube
 MAX_TUNED = 200  # designs that the hyperparameters are tuned on
 EXACT = 1e-9  # a model with a smaller leave-one-out error needs no more tuning
-RETUNE = 4000  # a tuning on n designs lasts for n^2 / RETUNE more: late ones change little
+RETUNE = 2000  # a tuning on n designs lasts for n^2 / RETUNE more: late ones change little
 MAX_GROWTH = 0.15  # but for no more than this share of n
-RESTART = 1.5  # growth after which a tuning starts afresh, transform and all
+# A tuning starts afresh, transform and all, once the n designs of the last such start have grown by
+# the factor RESTART + n / MAX_TUNED, or have doubled.
+RESTART = 1.3
 
 
 def fit_to_archive(
     archive: Archive, ranked: Indices, state: ModelState, guides: Sequence[Guide] = ()
 ) -> Surrogates | None:
     """Models of all that is known; None if that is too little. `ranked` has the best rows first."""
-    data = TrainingSet(archive, training_rows(archive, ranked, MAX_FITTED), guides)
+    data = TrainingSet(archive, training_rows(archive, ranked, MAX_FITTED))
     if not data.enough:
         return None
-    due = tuning_is_due(archive, state, len(guides))
+    due, tuned_on = tuning_is_due(archive, state), training_rows(archive, ranked, MAX_TUNED)
     if due:
-        retune(data, training_rows(archive, ranked, MAX_TUNED), state)
+        retune(data, tuned_on, state)
     direct = fit(data, state, fit_crashes(data, state, due))
+    if due or state.guides != len(guides):
+        guiding.choose(direct, guides, tuned_on, state)
+    direct = guiding.build(direct, guides, state)
     if not archive.responses.stages:
         return direct
     return compose(direct, PartFitter(data, ranked, state, due))
 
 
-def outdated(archive: Archive, state: ModelState, guides: int = 0) -> bool:
+def outdated(archive: Archive, state: ModelState) -> bool:
     """Whether the hyperparameters rest on a result since retracted, or are for other inputs."""
     standing = set(archive.ids[archive.complete].tolist())
-    same_inputs = (state.offsets, state.guides) == (archive.offsets.width, guides)
-    return not same_inputs or not standing.issuperset(state.tuned_on)
+    return state.offsets != archive.offsets.width or not standing.issuperset(state.tuned_on)
 
 
-def tuning_is_due(archive: Archive, state: ModelState, guides: int = 0) -> bool:
+def tuning_is_due(archive: Archive, state: ModelState) -> bool:
     lasts = max(state.tuned_at * min(state.tuned_at / RETUNE, MAX_GROWTH), 2)
     recent = state.tuned_at <= archive.finished.sum() < state.tuned_at + lasts
-    return not recent or outdated(archive, state, guides)
+    return not recent or outdated(archive, state)
 
 
 def retune(data: TrainingSet, rows: Indices, state: ModelState) -> None:
     """Tune the hyperparameters in `state` on `rows`, which are some of the training set's."""
     archive = data.archive
-    if outdated(archive, state, len(data.guides)):
+    if outdated(archive, state):
         state.hyperparameters, state.parts, state.crash, state.restarted_at = [], [], None, 0
     state.tuned_at = int(archive.finished.sum())
-    state.offsets, state.guides = archive.offsets.width, len(data.guides)
+    state.offsets = archive.offsets.width
     state.tuned_on = archive.ids[rows[archive.complete[rows]]].tolist()
-    afresh = not state.restarted_at <= state.tuned_at < RESTART * state.restarted_at
+    growth = min(RESTART + state.restarted_at / MAX_TUNED, 2)
+    afresh = not state.restarted_at <= state.tuned_at < growth * state.restarted_at
     if afresh:
         state.restarted_at = state.tuned_at
     tuned = []
@@ -72,17 +78,15 @@ def retune(data: TrainingSet, rows: Indices, state: ModelState) -> None:
         if last and state.errors[i] < EXACT:
             tuned.append(last)
         else:
-            tuned.append(
-                tune(data.own_inputs[i][use], data.Y[use, j], last, afresh, len(data.guides))
-            )
+            tuned.append(tune(data.U[use], data.Y[use, j], last, afresh))
     state.hyperparameters = tuned
 
 
 def fit(data: TrainingSet, state: ModelState, crashes: GaussianProcess | None = None) -> Surrogates:
     """Models with the hyperparameters in `state`, where their errors are noted."""
     gps = tuple(
-        GaussianProcess.fit(U[data.known[j]], data.Y[data.known[j], j], state.hyperparameters[i])
-        for i, (j, U) in enumerate(zip(data.modelled, data.own_inputs, strict=True))
+        GaussianProcess.fit(data.U[data.known[j]], data.Y[data.known[j], j], hyperparameters)
+        for j, hyperparameters in zip(data.modelled, state.hyperparameters, strict=True)
     )
     state.errors = [validation_error(gp.z, gp.leave_one_out()[0]) for gp in gps]
     errors = np.zeros(data.Y.shape[1])

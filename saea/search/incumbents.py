@@ -13,7 +13,8 @@ from saea.search.sampling import farthest
 from saea.surrogate.transform import ratio
 
 ELITE = 3  # designs that the search starts from, at least
-MARGIN = 0.25  # of the front's extent, from its worst values to the reference; less stunts its ends
+MARGIN = 0.15  # of the front's extent, from its worst values to the reference; less stunts its ends
+STRETCH = 3.0  # extents, by which a stretched box may reach further
 ALPHA = 0.01  # the least gain per unit lost that counts as a trade-off
 FLOOR_REPEATS = 3  # a lowest value met this often is taken as the lowest possible
 
@@ -42,6 +43,18 @@ class ReferenceBox:
 
     def scaled(self, F: Array) -> Array:
         return ratio(F, self.ideal, self.extent)
+
+    def holding(self, predicted: Array) -> "ReferenceBox":
+        """The box that also holds the front which these objectives would make."""
+        F = np.vstack([self.front, np.maximum(predicted, self.floor)])
+        F = F[core(F)]
+        reference = F.max(axis=0) + MARGIN * np.ptp(F, axis=0)
+        return replace(self, reference=np.maximum(self.reference, reference))
+
+    def stretched(self, rng: np.random.Generator) -> "ReferenceBox":
+        """A box in which the ends of the front are worth more, each by a random amount."""
+        further = STRETCH * rng.random(len(self.extent)) * self.extent
+        return replace(self, reference=self.reference + further)
 
     def ehvi(self, fantasies: Array, rng: np.random.Generator) -> EHVI:
         """Over the front and `fantasies`, the objectives believed of pending designs."""

@@ -22,7 +22,6 @@ BOX = 1.5  # radii: how far the polish may take one variable from the elite
 FINE = 30  # a variable with this many levels moves like a continuous one
 MAX_POLISHED = 60  # variables; SLSQP costs their cube
 APART = 1e-4  # a design closer than this to a tried one would tell nothing new
-INDIFFERENT = 0.02  # a loss of log acquisition that counts as none
 SHORTLIST = 200  # the candidates of one climb from which a batch is taken
 STEPS = 12  # of the polish
 _DIFFERENCE = 1e-5  # the step of the finite differences, which are one batch of predictions
@@ -68,7 +67,7 @@ def nsga2(
 
 
 def maximise(acquisition: Acquisition, seeds: Array, radius: float, rng: Generator) -> Array:
-    """Untried candidates, the best first: an evolutionary climb, a polish, and a probe.
+    """Untried candidates, the best first: an evolutionary climb, and a polish.
 
     They keep within about `radius`, a share of the diagonal, of the elite. Coarse variables do
     not count in that distance, or they could never change.
@@ -111,12 +110,7 @@ def maximise(acquisition: Acquisition, seeds: Array, radius: float, rng: Generat
         low = np.maximum(np.minimum(centre - BOX * radius, X[0]), 0)
         high = np.minimum(np.maximum(centre + BOX * radius, X[0]), 1)
         X, values = merged(X, values, polish(acquisition, X[0], free, low, high))
-    # Give a far value to one variable that the models think does not matter. That is free if they
-    # are right, and nothing else would show that they are wrong.
-    far = (X[0] + rng.uniform(0.3, 0.7, space.d)) % 1
-    probes, their_values = valued(np.where(np.eye(space.d, dtype=bool), far, X[0]))
-    alike = (their_values > values[0] - INDIFFERENT) & (probes != X[0]).any(axis=1)
-    return np.vstack([rng.permutation(probes[alike])[:1], X])
+    return X
 
 
 def polish(acquisition: Acquisition, start: Array, free: Indices, low: Array, high: Array) -> Array:
@@ -175,7 +169,7 @@ def polish(acquisition: Acquisition, start: Array, free: Indices, low: Array, hi
     limits = [{"type": "ineq", "fun": room, "jac": room_slope}] if len(values) > 1 else []
     v, options = np.append(start[free] / UNIT, clearance), {"maxiter": STEPS, "ftol": 1e-3}
     minimize(loss, v, jac=slope, method="SLSQP", bounds=bounds, constraints=limits, options=options)
-    return np.array(path)
+    return np.round(path, 12)  # SLSQP meets a bound only to within rounding
 
 
 def greedy_batch(acquisition: Acquisition, pool: Array, n: int, rng: Generator) -> Array:

@@ -13,35 +13,45 @@ from saea.search.composing import PartFitter
 from saea.search.decomposition import MAX_ELEMENTS, sampled, usual_length
 from saea.search.surrogates import Model, Surrogates
 from saea.search.training import Query
-from saea.surrogate.gates import MIN_DESIGNS
+from saea.surrogate.gates import MIN_DESIGNS, nearest
 from saea.surrogate.gp import GaussianProcess
 
 _Z_95 = 1.96
 _OVERFIT = 7.0  # doubles the error bars at 50 designs; experiments/coverage.py measures the result
+_REACH = 0.3  # of the diagonal: this far from all designs, the error bars are doubled once more
 _AT_ONCE = 5000  # elements of a curve in one model, which holds several copies of them
 
 
 def widening(model: Model) -> Array:
     """The factor by which a model's real errors exceed its error bars, for each of its rows:
 
-        (1 + overfit / sqrt(n)) max(1, rms of (leave-one-out error / its error bar))
+        (1 + overfit (1 + directions) / sqrt(n)) max(1, rms of leave-one-out error / its error bar)
 
     The mean is over the designs that the model knows least, as a new design will be one of those.
-    Even these errors flatter it, because its hyperparameters have seen all n designs: hence the
-    first factor.
+    Even these errors flatter it, because its hyperparameters have seen all n designs, and each
+    direction adds more of them: hence the first factor.
     """
     errors, variances = model.remote_errors()
     surprise = np.sqrt(np.mean(np.atleast_2d(errors) ** 2 / variances, axis=1))
-    return (1 + _OVERFIT / np.sqrt(model.z.shape[-1])) * np.maximum(surprise, 1)
+    overfit = _OVERFIT * (1 + model.directions)
+    return (1 + overfit / np.sqrt(model.z.shape[-1])) * np.maximum(surprise, 1)
 
 
 def interval(
-    predict: Callable[[Query], Sequence[Array] | Array], points: Query, models: Sequence[Model]
+    predict: Callable[[Query], Sequence[Array] | Array],
+    points: Query,
+    models: Sequence[Model],
+    known: Array,
 ) -> tuple[Array, Array]:
-    """The middle of the interval for each row of z, and half its width."""
+    """The middle of the interval for each row of z, and half its width.
+
+    No leave-one-out error tells how a model extrapolates. So the error bars also grow with the
+    distance from the `known` inputs.
+    """
     edge = np.clip(points.U, 0, 1)
     mean, variance = predict(replace(points, U=edge))
-    factors = np.concatenate([[], *map(widening, models)])[:, None]
+    distance = nearest(edge, known)[1] / np.sqrt(edge.shape[1])
+    factors = np.outer(np.concatenate([[], *map(widening, models)]), 1 + (distance / _REACH) ** 2)
     noise = np.array([one.noise for one in models])[:, None]
     bar = _Z_95 * np.sqrt(factors**2 * variance + noise)
     if (edge == points.U).all():
@@ -81,7 +91,7 @@ def predict_in_cases(
     for i, j in enumerate(fitter.data.modelled):
         if responses.quantities[j].plain:
             model = surrogates.models[i]
-            mean, bar = interval(partial(surrogates.of_one, i), crossed, [model])
+            mean, bar = interval(partial(surrogates.of_one, i), crossed, [model], fitter.data.U)
             levels = np.vstack([mean, mean - bar, mean + bar])
             middle, *ends = responses.signs[j] * model.transform.inverse(levels)
             low, high = np.sort(ends, axis=0)
@@ -122,5 +132,5 @@ def _predict_output(
 
 
 def _ends(gp: GaussianProcess, points: Query) -> Array:
-    mean, bar = interval(lambda at: gp.alone.predict(at.U), points, [gp])
+    mean, bar = interval(lambda at: gp.predict(at.U), points, [gp], gp.U)
     return gp.transform.inverse(np.array([mean, mean - bar, mean + bar]))

@@ -13,9 +13,8 @@ from saea.search.archive import Archive
 from saea.search.cases import CaseArchive, CaseSurrogates
 from saea.search.incumbents import Incumbents
 from saea.search.state import ModelState
-from saea.search.surrogates import Surrogates
+from saea.search.surrogates import Guide, Surrogates
 from saea.search.tolerances import yield_violation
-from saea.search.training import Guide
 
 PROMISING = 80  # designs whose missing cases are predicted again at the next call
 LATEST = 20  # and the latest designs, and the first, which show how bad a design can be

@@ -27,7 +27,7 @@ from saea.search.state import dump, load
 from saea.surrogate.gates import Gates
 
 COUNTS = ("predictions", "distance_refusals", "validation_refusals")
-_STATE_VERSION = 3  # raise it when a field of a state changes its meaning
+_STATE_VERSION = 4  # raise it when a field of a state changes its meaning
 Sources = Mapping[str, Sequence[Evaluation]]  # earlier results to learn from, by label
 NO_SOURCES: Sources = MappingProxyType({})
 

@@ -81,7 +81,7 @@ class Predictor:
     def _predict(self, X: Array, offsets: Array | None, points: Query) -> Prediction:
         surrogates = self._surrogates
         with one_thread():
-            mean, bar = interval(surrogates.at, points, surrogates.models)
+            mean, bar = interval(surrogates.at, points, surrogates.models, surrogates.data.U)
         levels = mean, mean - bar, mean + bar
         frame = None if offsets is None else points.frame
         Y = np.array([surrogates.responses_at(X, z, frame) for z in levels])

@@ -1,7 +1,7 @@
 """Sources: earlier studies and coarse fidelities. To the models they are the same thing.
 
-A source has models of its own. What they predict of a response is one more input of that
-response's model here: its *guide*. The likelihood then gives the guide the weight that it earns.
+A source has models of its own. The model of a response here builds on the source's model of it, by
+co-kriging, as long as that explains the runs better than a model of the runs alone.
 """
 
 from collections import Counter
@@ -15,6 +15,7 @@ from saea.problem.frame import RunFrame
 from saea.problem.problem import Problem
 from saea.problem.variables import Array
 from saea.record import Evaluation, Status
+from saea.search import guiding
 from saea.search.archive import Archive
 from saea.search.cases import CaseArchive
 from saea.search.fitting import fit, retune
@@ -23,38 +24,41 @@ from saea.search.state import ModelState
 from saea.search.surrogates import Surrogates
 from saea.search.training import Query, TrainingSet
 from saea.surrogate.gates import MIN_DESIGNS
+from saea.surrogate.gp import GaussianProcess
 
-_MARGIN = 0.15  # of the range of a source's values: its predictions may pass them by this much
+_MARGIN = 1.0  # in z: a source's predictions may pass its values by this much
 _FEW_RUNS = 30  # about the most that are fitted to measure what a source has helped
 _NO_ERROR = 1e-3  # in z; an error below this cannot be bettered
 
 
 @dataclass(frozen=True, eq=False)
 class Source:
-    """A `training.Guide`."""
+    """A `surrogates.Guide`."""
 
     label: str
     knowledge: Knowledge
     lacks: list[int] = field(default_factory=list)  # the columns of X that it knows nothing of
     growing: bool = False  # a coarse fidelity, whose front will yet improve
 
-    def predict(self, i: int, points: Query, with_variance: bool) -> tuple[Array, Array]:
-        """The guide of direct model i, and its variance."""
+    def model(self, i: int) -> GaussianProcess:
+        gp = self.knowledge.surrogates.gps[i]
+        assert isinstance(gp, GaussianProcess)  # a source builds on no other
+        return gp
+
+    def inputs(self, i: int, points: Query) -> Array:
         surrogates = self.knowledge.surrogates
         cases = points.cases if surrogates.data.archive.case_inputs.size else None
-        own = surrogates.data.points(points.X, cases=cases)
-        z, variance = surrogates.of_one(i, own, with_variance)
-        gp, model = surrogates.gps[i], surrogates.models[i]
-        if model is not gp:  # the direct model's scale suits a direct model best
-            y = model.transform.inverse(np.array([z, z + np.sqrt(variance)]))
-            z, above = gp.transform.forward(y)
-            variance = (above - z) ** 2
-        span = (1 + 2 * _MARGIN) * np.ptp(gp.z) or np.inf
-        middle = (gp.z.min() + gp.z.max()) / 2
-        return np.clip(0.5 + (z - middle) / span, 0, 1), variance / span**2
+        theirs = surrogates.data.points(points.X, cases=cases)
+        z = surrogates.of_one(i, theirs, with_variance=False)[0]
+        gp, model = self.model(i), surrogates.models[i]
+        if model is not gp:  # a composed model has a scale of its own
+            z = gp.transform.forward(np.clip(model.transform.inverse(z), *_reach(gp)))
+        return np.column_stack([points.U, theirs.U, z])
 
-    def __call__(self, i: int, points: Query) -> Array:
-        return self.predict(i, points, with_variance=False)[0]
+
+def _reach(gp: GaussianProcess) -> Array:
+    """The values of y between which its transform holds: it may be a logarithm that soon ends."""
+    return gp.transform.inverse(np.array([gp.z.min() - _MARGIN, gp.z.max() + _MARGIN]))
 
 
 class _SourceArchive(Archive):
@@ -113,12 +117,13 @@ def along_fronts(sources: Sequence[Source], archive: Archive, n: int, rng: Gener
 
 
 def agreement(source: Source, knowledge: Knowledge) -> float:
-    """From 0 to 1: the mean over the responses of their rank correlation with its guide."""
+    """From 0 to 1: the mean over the responses of their rank correlation with its predictions."""
     surrogates, found = knowledge.surrogates, []
-    column = surrogates.data.column_of(source)
-    for gp in surrogates.gps:
-        if np.ptp(gp.U[:, column]) and np.ptp(gp.z):
-            ranks = np.argsort(np.argsort([gp.U[:, column], gp.z]))
+    data = surrogates.data
+    for i, (j, gp) in enumerate(zip(data.modelled, surrogates.gps, strict=True)):
+        theirs = source.inputs(i, data.own_points())[data.known[j], -1]
+        if np.ptp(theirs) and np.ptp(gp.y):
+            ranks = np.argsort(np.argsort([theirs, gp.y]))
             found.append(np.min(np.corrcoef(ranks)))
     return max(float(np.mean(found)), 0) if found else 0.0
 
@@ -134,9 +139,11 @@ def gains(sources: Sequence[Source], surrogates: Surrogates) -> dict[str, float]
     others = np.setdiff1d(rows[archive.complete[rows]], few)
 
     def log_errors(guides: Sequence[Source]) -> Array:
-        data, state, X = TrainingSet(archive, few, guides), ModelState(), archive.X[others]
+        data, state, X = TrainingSet(archive, few), ModelState(), archive.X[others]
         retune(data, few, state)
-        models = fit(data, state)
+        plain = fit(data, state)
+        guiding.choose(plain, guides, few, state)
+        models = guiding.build(plain, guides, state)
         z = models.at(data.points(X, archive.offsets_of(others), archive.cases[others]), False)[0]
         predicted, errors = models.responses_at(X, z), []
         for j, gp in zip(data.modelled, surrogates.gps, strict=True):

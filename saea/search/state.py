@@ -10,6 +10,7 @@ import numpy as np
 
 from saea.problem.variables import Array, Indices, Mask
 from saea.record import Origin
+from saea.surrogate.cokriging import Link
 from saea.surrogate.elements import CurveHyperparameters
 from saea.surrogate.tuning import Hyperparameters
 
@@ -25,7 +26,8 @@ class ModelState:
     restarted_at: int = 0  # the same, for the last tuning that started afresh
     tuned_on: list[int] = field(default_factory=list)  # the ids of the full results that it saw
     offsets: int = 0  # how many further inputs the models had then
-    guides: int = 0  # and how many from sources
+    guides: int = 0  # how many sources there were to choose from
+    links: list[tuple[int, int, Link]] = field(default_factory=list)  # a model, its source, and how
     promising: Indices | None = None  # with load cases, the ids of the best designs at the last fit
     crash: Hyperparameters | None = None  # of the crash model
     sites: Array = field(default_factory=lambda: np.empty((0, 2)))  # of that model
@@ -58,7 +60,7 @@ class GenerationState:
     models: ModelState = field(default_factory=ModelState)
 
 
-_PARTS = Hyperparameters, CurveHyperparameters, ModelState, AssistedState, GenerationState
+_PARTS = Hyperparameters, CurveHyperparameters, Link, ModelState, AssistedState, GenerationState
 _CLASSES = {part.__name__: part for part in _PARTS}  # all that loading can ever build
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import Protocol, Self
 
 import numpy as np
 
@@ -13,12 +13,21 @@ from saea.record import Refit
 from saea.search.composed import ComposedModel, Moments, PartModel
 from saea.search.training import Query, TrainingSet
 from saea.surrogate.gates import Gates
-from saea.surrogate.gp import GaussianProcess, GPStack
+from saea.surrogate.gp import GaussianProcess, GPStack, Regression
 from saea.surrogate.transform import Transform
 
 NOISY = 2e-3  # of the variance; less is the fit's own slack, and the measurements are left alone
 MAX_FANTASIES = 100  # pending designs that shrink the error bars; each joins the fits
-Model = GaussianProcess | ComposedModel
+Model = Regression | ComposedModel
+
+
+class Guide(Protocol):
+    """A source, as the model of a response that builds on it sees it. `i` is that model's row."""
+
+    def model(self, i: int) -> GaussianProcess: ...
+
+    def inputs(self, i: int, points: Query) -> Array:
+        """U for a `CoKriging`."""
 
 
 @dataclass(frozen=True)
@@ -30,10 +39,11 @@ class Surrogates:
     """
 
     data: TrainingSet
-    gps: tuple[GaussianProcess, ...]  # for data.modelled
+    gps: tuple[Regression, ...]  # for data.modelled
     crash: GaussianProcess | None
     errors: Array  # each response's validation error
     composed: Mapping[int, ComposedModel] = field(default_factory=dict)  # by response
+    guides: Mapping[int, Guide] = field(default_factory=dict)  # by row, of those that build on one
 
     @cached_property
     def models(self) -> list[Model]:
@@ -58,7 +68,7 @@ class Surrogates:
 
     @cached_property
     def _direct(self) -> tuple[list[int], GPStack | None]:
-        """The rows of z that have no composed model, and their stack."""
+        """The rows of z whose models are plain Gaussian processes, and their stack."""
         gps = {i: one for i, one in enumerate(self.models) if isinstance(one, GaussianProcess)}
         return list(gps), GPStack(list(gps.values())) if gps else None
 
@@ -70,10 +80,14 @@ class Surrogates:
         latest, gps = self.data.points(X[-MAX_FANTASIES:]), list(self.gps)
         for i, j in enumerate(self.data.modelled):
             if j not in self.composed:
-                gps[i] = gps[i].believing(self.data.guided(i, self._where_it_binds(i, latest)))
+                gps[i] = gps[i].believing(self.inputs(i, self._where_it_binds(i, latest)))
         parts = {key: part.believing(latest.U) for key, part in self._parts.items()}
         composed = {j: one.with_parts(parts) for j, one in self.composed.items()}
         return replace(self, gps=tuple(gps), composed=composed), self.predict(X)
+
+    def inputs(self, i: int, points: Query) -> Array:
+        """Those of the direct model of row i."""
+        return self.guides[i].inputs(i, points) if i in self.guides else points.U
 
     def _where_it_binds(self, i: int, points: Query) -> Query:
         return points
@@ -91,13 +105,11 @@ class Surrogates:
     def at(self, points: Query, with_variance: bool = True) -> Array:
         """The mean of z and, if asked for, its variance without noise."""
         out = np.empty((2, len(self.models), len(points.U)))
-        if self.data.guides:  # each model has inputs of its own
-            for i in range(len(self.models)):
-                out[:, i] = self.of_one(i, points, with_variance)
-            return out
         rows, stack = self._direct
         if stack:
             out[:, rows] = stack.predict(points.U, with_variance)
+        for i in self.guides:
+            out[:, i] = self.of_one(i, points, with_variance)
         moments = _moments(self._parts, points, with_variance)
         for j, model in self.composed.items():
             row = self.data.modelled.index(j)
@@ -110,8 +122,7 @@ class Surrogates:
         if isinstance(model, ComposedModel):
             moments = _moments(model.parts, points, with_variance)
             return model.predict(moments, points.frame, with_variance)
-        U = points.U if model is self.crash else self.data.guided(i, points)
-        mean, variance = model.alone.predict(U, with_variance)
+        mean, variance = model.predict(self.inputs(i, points), with_variance)
         return mean[0], variance[0]
 
     def responses_at(self, X: Array, z: Array, frame: Frame | None = None) -> Array:
@@ -149,4 +160,4 @@ class Surrogates:
 
 
 def _moments(parts: Mapping[str, PartModel], points: Query, with_variance: bool) -> Moments:
-    return {key: part.gp.alone.predict(points.U, with_variance) for key, part in parts.items()}
+    return {key: part.gp.predict(points.U, with_variance) for key, part in parts.items()}

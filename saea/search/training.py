@@ -1,8 +1,6 @@
 """What the models are fitted to: some rows of the archive, as inputs in a unit box."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -38,19 +36,15 @@ class Query:
     frame: Frame  # their variables by name, if a formula reads any
 
 
-# What a source predicts for the modelled response of this number, from 0 to 1.
-Guide = Callable[[int, Query], Array]
-
-
 class TrainingSet:
     """Some `rows` of the archive. Their inputs U lie in a unit box, which holds the bounds and
-    also the earlier results outside them. Each of the `guides` adds an input to each direct model.
+    also the earlier results outside them.
 
     Wherever a method takes `offsets`, None stands for those of the designs that can be run now.
     """
 
-    def __init__(self, archive: Archive, rows: Indices, guides: Sequence[Guide] = ()) -> None:
-        self.archive, self.rows, self.guides = archive, rows, guides
+    def __init__(self, archive: Archive, rows: Indices) -> None:
+        self.archive, self.rows = archive, rows
         self.modelled: list[int] = np.flatnonzero(archive.responses.simulated).tolist()
         self.offsets = archive.offsets
         features = self._features(archive.X[rows], archive.offsets_of(rows))
@@ -71,22 +65,10 @@ class TrainingSet:
         weights = 1 / (1 + self.archive.ranks(ranked)[self.rows] / _HALVING)
         return weights / weights.sum()
 
-    @cached_property
-    def own_inputs(self) -> list[Array]:
-        """The inputs of each direct model at the rows."""
+    def own_points(self) -> Query:
+        """The rows themselves."""
         X, cases = self.archive.X[self.rows], self.archive.cases[self.rows]
-        points = Query(X, cases, self.U, CandidateFrame({}, len(X)))
-        return [self.guided(i, points) for i in range(len(self.modelled))]
-
-    def column_of(self, guide: Guide) -> int:
-        """Its place among the inputs of a direct model."""
-        return self.U.shape[1] + self.guides.index(guide)
-
-    def guided(self, i: int, points: Query) -> Array:
-        """The inputs of direct model i."""
-        if not self.guides:
-            return points.U
-        return np.column_stack([points.U, *(guide(i, points) for guide in self.guides)])
+        return Query(X, cases, self.U, CandidateFrame({}, len(X)))
 
     def points(self, X: Array, offsets: Array | None = None, cases: Indices | None = None) -> Query:
         """Their U is held within the box."""

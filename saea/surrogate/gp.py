@@ -10,6 +10,7 @@ The mean is an RBF model with a polynomial tail. A model's `transform` leads fro
 A curve's y, z and alpha have a row for each element. All rows share K, and so the variance.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -28,47 +29,29 @@ REMOTE_DESIGNS = 10  # about as many as a start has, which lie far from all late
 
 
 @dataclass(frozen=True)
-class GaussianProcess:
+class Regression(ABC):
+    """What follows from K alone, whatever the kernel."""
+
     U: Array
     y: Array
-    hyperparameters: Hyperparameters
-    cov: Covariance
-    basis: Basis
     transform: Transform
     z: Array
     factor: Array  # L^-1
     alpha: Array
-
-    @classmethod
-    def fit(
-        cls, U: Array, y: Array, hyperparameters: Hyperparameters, noise: Array | None = None
-    ) -> "GaussianProcess":
-        """O(n^3). With `noise`, `y` holds values of z itself, each with that variance."""
-        cov = Covariance.of(hyperparameters.theta)
-        basis, transform = Basis.of(U, cov), hyperparameters.transform(y)
-        if noise is None:
-            z = transform.forward(y) if np.ptp(y) else np.zeros(y.shape)
-            factor = inverse_factor(basis.gram, cov.noise)
-        else:
-            z, factor = y, inverse_factor(basis.gram, cov.noise + noise)
-        alpha = (factor @ z.T).T @ factor
-        return cls(U, y, hyperparameters, cov, basis, transform, z, factor, alpha)
-
-    def believing(self, U: Array) -> "GaussianProcess":
-        """A new model with the same hyperparameters, which has seen its own predictions at `U`."""
-        y = self.transform.inverse(self.alone.predict(U, with_variance=False)[0])
-        y = np.hstack([self.y, y if self.y.ndim > 1 else y[0]])
-        return self.fit(np.vstack([self.U, U]), y, self.hyperparameters)
+    noise: float  # the variance of a measurement's error, in z
 
     @property
-    def noise(self) -> float:
-        """The variance of a measurement's error, in z."""
-        return self.cov.noise
+    @abstractmethod
+    def directions(self) -> int:
+        """How many learned directions it rests on."""
 
-    @cached_property
-    def alone(self) -> "GPStack":
-        """It predicts with this model by itself."""
-        return GPStack([self])
+    @abstractmethod
+    def predict(self, U: Array, with_variance: bool = True) -> tuple[Array, Array]:
+        """The mean of z, with a row per element, and a row of its variance without noise."""
+
+    @abstractmethod
+    def believing(self, U: Array) -> "Regression":
+        """A new model with the same hyperparameters, which has seen its own predictions at `U`."""
 
     def leave_one_out(self) -> tuple[Array, Array]:
         """From the others: mean z_i - alpha_i v_i, variance v_i = 1 / (K^-1)_ii (eq. 5.12)."""
@@ -87,7 +70,50 @@ class GaussianProcess:
 
     def smoothed(self) -> Array:
         """The posterior mean at the model's own designs, as values of y."""
-        return self.transform.inverse(self.z - self.alpha * self.cov.noise)
+        return self.transform.inverse(self.z - self.alpha * self.noise)
+
+
+@dataclass(frozen=True)
+class GaussianProcess(Regression):
+    hyperparameters: Hyperparameters
+    cov: Covariance
+    basis: Basis
+
+    @classmethod
+    def fit(
+        cls, U: Array, y: Array, hyperparameters: Hyperparameters, noise: Array | None = None
+    ) -> "GaussianProcess":
+        """O(n^3). With `noise`, `y` holds values of z itself, each with that variance."""
+        cov = Covariance.of(hyperparameters.theta)
+        basis, transform = Basis.of(U, cov), hyperparameters.transform(y)
+        if noise is None:
+            z = transform.forward(y) if np.ptp(y) else np.zeros(y.shape)
+            factor = inverse_factor(basis.gram, cov.noise)
+        else:
+            z, factor = y, inverse_factor(basis.gram, cov.noise + noise)
+        alpha = (factor @ z.T).T @ factor
+        return cls(U, y, transform, z, factor, alpha, cov.noise, hyperparameters, cov, basis)
+
+    @property
+    def directions(self) -> int:
+        return self.hyperparameters.directions
+
+    @cached_property
+    def _alone(self) -> "GPStack":
+        return GPStack([self])
+
+    def predict(self, U: Array, with_variance: bool = True) -> tuple[Array, Array]:
+        return self._alone.predict(U, with_variance)
+
+    def believing(self, U: Array) -> "GaussianProcess":
+        y = self.transform.inverse(self.predict(U, with_variance=False)[0])
+        y = np.hstack([self.y, y if self.y.ndim > 1 else y[0]])
+        return self.fit(np.vstack([self.U, U]), y, self.hyperparameters)
+
+    def loss(self) -> float:
+        """That of `tuning`, less the prior's least value."""
+        misfit = 0.5 * self.z @ self.alpha - np.log(self.factor.diagonal()).sum()
+        return float(misfit + self.transform.log_slopes(self.y).sum() + self.hyperparameters.cost)
 
 
 class GPStack:
@@ -99,19 +125,23 @@ class GPStack:
     def __init__(self, models: Sequence[GaussianProcess]) -> None:
         covs = [one.cov for one in models]
         self._warps = np.array([one.warps for one in covs])[:, None]
-        self._scales = np.array([one.inverse_scales for one in covs])[:, None]
+        self._projections = np.array([one.projection for one in covs])
         self._tail = np.array([one.tail.ravel() for one in covs])[:, :, None]
         self._radial = np.array([one.radial for one in covs])[:, None]
-        self._floor = _ROUNDING * (1 + self._radial + self._tail.sum(axis=1))
-        r, n, d = len(models), max(len(one.U) for one in models), self._warps.shape[2]
+        self._fine = np.array([one.fine for one in covs])[:, None]
+        self._grain = np.array([one.grain for one in covs])[:, None, None]
+        self._constant = 1 + self._radial + self._fine  # the prior variance without the tail
+        self._floor = _ROUNDING * (self._constant + self._tail.sum(axis=1))
+        r, n, d = len(models), max(len(one.U) for one in models), self._projections.shape[2]
         elements = len(np.atleast_2d(models[0].z))
         self._centres, self._factor = np.zeros((r, d + 2, n)), np.zeros((r, n, n))
         self._terms, self._alpha = np.zeros((r, self._tail.shape[1], n)), np.zeros((r, n, elements))
         for j, one in enumerate(models):
             size = len(one.U)
-            self._centres[j, :, :size] = kernel.right(one.basis.Z)
+            self._centres[j, :, :size] = kernel.right(one.basis.features.Z)
             self._factor[j, :size, :size] = one.factor.T * one.cov.radial
-            self._terms[j, :, :size] = one.basis.terms.T * (self._tail[j] / one.cov.radial)
+            terms = one.basis.features.terms
+            self._terms[j, :, :size] = terms.T * (self._tail[j] / one.cov.radial)
             self._alpha[j, :size] = np.atleast_2d(one.alpha).T * one.cov.radial
         self._weights = self._terms @ self._alpha
         self._level = self._alpha.sum(axis=1) / self._radial
@@ -130,13 +160,17 @@ class GPStack:
                 at, some = slice(j, j + models), slice(i, i + rows)
                 W = kernel.warp(U[some], self._warps[at])
                 terms = kernel.flat(kernel.chebyshev(W))
-                K = kernel.matern(kernel.left((W - 0.5) * self._scales[at]) @ self._centres[at])[0]
+                Z = (W - 0.5) @ self._projections[at]
+                squares = kernel.left(Z) @ self._centres[at]
+                K = kernel.matern(squares * self._grain[at])[0]
+                K *= (self._fine[at] / self._radial[at])[..., None]
+                K += kernel.matern(squares)[0]
                 departure = K @ self._alpha[at] + terms @ self._weights[at]
                 mean[at, :, some] = departure.mT + self._level[at, :, None]
                 if with_variance:  # K becomes k(u, U) / radial, and V is L^-1 k(U, u)
                     K += terms @ self._terms[at]
                     K += 1 / self._radial[at, None]
                     V = K @ self._factor[at]
-                    prior = ((terms * terms) @ self._tail[at])[..., 0] + (1 + self._radial[at])
+                    prior = ((terms * terms) @ self._tail[at])[..., 0] + self._constant[at]
                     variance[at, some] = np.maximum(prior - np.vecdot(V, V), self._floor[at])
         return mean.reshape(r * elements, count), variance

@@ -1,15 +1,20 @@
 """The kernel of the Gaussian processes: the prior covariance of a transformed response z.
 
-    k(u, u') = radial (1 + r + r^2 / 3) e^-r + sum_ki tail_ki T_k(w_i) T_k(w'_i) + 1
+    k(u, u') = radial M(r) + fine M(grain r) + sum_ki tail_ki T_k(w_i) T_k(w'_i) + 1
 
-The first term is the Matérn 5/2 radial basis function of r = |Z - Z'| (Rasmussen and Williams,
-2006). The second is a polynomial tail, and the last an unknown constant.
+M(r) = (1 + r + r^2 / 3) e^-r is the Matérn 5/2 radial basis function of r = |Z - Z'| (Rasmussen and
+Williams, 2006). Its second, narrow copy takes up kinks, steps and ripples, which would otherwise
+pass for noise. The third term is a polynomial tail, and the last an unknown constant.
+
+Z has a column for each variable, and one for each of a few learned *directions*: weighted sums of
+the warped variables. Where the warps are logarithms, these are products of powers, such as a
+transistor's width over its length. A response often follows those more simply than any variable.
 
 n, d   designs and variables
-U      (n, d)     inputs in [0, 1]
-W      (n, d)     the inputs, each warped by its own logarithm
-Z      (n, d)     sqrt(5) W over each variable's length scale
-T      (k, n, d)  Chebyshev polynomials of W, of degrees 1 to k
+U      (n, d)      inputs in [0, 1]
+W      (n, d)      the inputs, each warped by its own logarithm
+Z      (n, d + 3)  sqrt(5) W over each variable's length scale, and then W times the directions
+T      (k, n, d)   Chebyshev polynomials of W, of degrees 1 to k
 theta  the hyperparameters: the shared ones below, then `OWN` rows of one per variable
 """
 
@@ -21,9 +26,11 @@ import numpy as np
 from saea.problem.variables import Array
 
 # Shared parameters; all are logarithms but WARP and SHIFT. SHIFT and BEND shape the transform.
-SCALE, RADIAL, LINEAR, SQUARE, HIGHER, NOISE, WARP, SHIFT, BEND = range(SHARED := 9)
-# Each variable's departure from the shared scale, warp, tail weight and weight of higher degrees.
-OWN = 4
+SCALE, RADIAL, LINEAR, SQUARE, HIGHER, NOISE, WARP, SHIFT, BEND, FINE, GRAIN = range(SHARED := 11)
+# Each variable's departure from the shared scale, warp, tail weight and weight of higher degrees;
+# and then its weight in each direction.
+DIRECTIONS = 3
+OWN = 4 + DIRECTIONS
 
 # Priors, as (centre, width, lowest, highest), for a response of unit variance.
 SHARED_PRIOR = [
@@ -36,6 +43,8 @@ SHARED_PRIOR = [
     (0.0, 0.7, -3.0, 4.0),  # WARP
     (0.0, 1.0, -30.0, 30.0),  # SHIFT
     (0.0, 1.0, -6.0, 3.0),  # BEND
+    (-11.0, 3.0, -30.0, 2.0),  # FINE: what either could explain is taken for noise
+    (2.0, 0.7, 1.0, 5.0),  # GRAIN: how many times narrower the fine basis is
 ]
 OWN_PRIOR = [
     (0.0, 0.7, -4.0, 6.0),
@@ -43,9 +52,7 @@ OWN_PRIOR = [
     (0.0, 1.0, -12.0, 8.0),
     (0.0, 1.6, -8.0, 12.0),
 ]
-# Centres and widths for a guide, which is another model's prediction of the same response. Most
-# likely the response follows it in a straight line, but it may be of no use at all.
-GUIDE_PRIOR = [(1.0, 1.0), (0.0, 0.4), (2.0, 2.0), (-2.0, 1.6)]
+DIRECTION_WIDTH = 3.0  # the usual length of a direction; a variable's own scale gives about 2
 MAX_DEGREE = 12  # enough for three periods of a wave across the box
 MAX_TAIL = 130  # terms; the degree falls with d, since the tail would soon cost more than the rest
 DECAY = 2.0  # the weight of degree k above 2 falls as k ** -DECAY
@@ -53,13 +60,23 @@ JITTER = 1e-12  # of the prior variance: keeps near-duplicate designs from break
 
 
 @cache
-def prior(d: int, guides: int = 0) -> Array:
-    """Rows of centres, widths, lower and upper bounds. The last inputs may be `guides`."""
-    own = np.repeat(np.array(OWN_PRIOR)[:, None], d, axis=1)
-    if guides:
-        own[:, -guides:, :2] = np.array(GUIDE_PRIOR)[:, None]
-        own[2, -guides:, 0] += np.log(d)  # the tail is shared out among the inputs
-    return np.vstack([SHARED_PRIOR, own.reshape(-1, 4)]).T
+def prior(d: int) -> Array:
+    """Rows of centres, widths, lower and upper bounds."""
+    directions = [(0.0, DIRECTION_WIDTH / np.sqrt(d), -50.0, 50.0)] * DIRECTIONS
+    return np.vstack([SHARED_PRIOR, np.repeat(OWN_PRIOR + directions, d, axis=0)]).T
+
+
+def directions_in(theta: Array) -> Array:
+    """A view of them, a row each. One that is zero stays so: the likelihood is flat there."""
+    return theta[SHARED:].reshape(OWN, -1)[-DIRECTIONS:]
+
+
+def with_warps_of(theta: Array) -> Array:
+    """The centres of the prior, but for the warps and the transform."""
+    d = directions_in(theta).shape[1]
+    fresh, kept = prior(d)[0].copy(), [WARP, SHIFT, BEND, *range(SHARED + d, SHARED + 2 * d)]
+    fresh[kept] = theta[kept]
+    return fresh
 
 
 def degree(d: int) -> int:
@@ -70,14 +87,16 @@ class Covariance(NamedTuple):
     """What `theta` means."""
 
     warps: Array  # (d,)
-    inverse_scales: Array  # (d,), times sqrt(5)
+    projection: Array  # (d, d + 3): Z = (W - 0.5) projection
     tail: Array  # (k, d): the prior variance of each term
     radial: float
     noise: float
+    fine: float
+    grain: float  # squared
 
     @classmethod
     def of(cls, theta: Array) -> "Covariance":
-        scale, warp, relevance, roughness = theta[SHARED:].reshape(OWN, -1)
+        scale, warp, relevance, roughness, *directions = theta[SHARED:].reshape(OWN, -1)
         d = len(scale)
         tail = np.empty((degree(d), d))
         tail[0], tail[1] = theta[LINEAR] + relevance, theta[SQUARE] + relevance
@@ -88,7 +107,9 @@ class Covariance(NamedTuple):
         radial = float(np.exp(theta[RADIAL]))
         noise = np.exp(theta[NOISE]) + JITTER * (1 + radial + tail.sum())
         inverse_scales = np.exp(-theta[SCALE] - scale) * (np.sqrt(5 / d) / 0.3)
-        return cls(warps, inverse_scales, tail, radial, noise)
+        projection = np.vstack([np.diag(inverse_scales), *directions]).T
+        fine, grain = np.exp(theta[FINE]), np.exp(2 * theta[GRAIN])
+        return cls(warps, projection, tail, radial, noise, fine, grain)
 
 
 @cache
@@ -142,24 +163,52 @@ def matern(squares: Array) -> tuple[Array, Array]:
     return squares, r
 
 
-class Basis(NamedTuple):
-    """The basis at the training designs."""
+class Features(NamedTuple):
+    """What the kernel reads of some designs."""
 
     W: Array
     Z: Array
     T: Array
     terms: Array  # (n, k d)
-    radial: Array  # (n, n)
-    slope: Array  # (n, n): -6 d(radial) / d(r^2)
-    gram: Array  # (n, n): the prior covariance, without noise
+
+    @classmethod
+    def of(cls, U: Array, cov: Covariance) -> "Features":
+        W = warp(U, cov.warps)
+        T = chebyshev(W)
+        return cls(W, (W - 0.5) @ cov.projection, T, flat(T))
+
+
+class Basis(NamedTuple):
+    """The kernel between the designs of some `features` and others, which are usually the same."""
+
+    features: Features
+    radial: Array  # M(r)
+    slope: Array  # -6 dM / d(r^2)
+    fine: Array  # the same two of the narrow copy
+    fine_slope: Array
+    gram: Array  # the prior covariance, without noise
 
     @classmethod
     def of(cls, U: Array, cov: Covariance) -> "Basis":
-        W = warp(U, cov.warps)
-        Z, T = (W - 0.5) * cov.inverse_scales, chebyshev(W)
-        terms = flat(T)
-        radial, slope = matern(left(Z) @ right(Z))
-        gram = (terms * cov.tail.ravel()) @ terms.T
+        features = Features.of(U, cov)
+        return cls.between(cov, features, features)
+
+    @classmethod
+    def between(cls, cov: Covariance, a: Features, b: Features) -> "Basis":
+        squares = left(a.Z) @ right(b.Z)
+        fine, fine_slope = matern(cov.grain * squares)
+        radial, slope = matern(squares)
+        gram = (a.terms * cov.tail.ravel()) @ b.terms.T
         gram += cov.radial * radial
+        gram += cov.fine * fine
         gram += 1
-        return cls(W, Z, T, terms, radial, slope, gram)
+        return cls(a, radial, slope, fine, fine_slope, gram)
+
+
+def covariance(cov: Covariance, a: Features, b: Features) -> Array:
+    return Basis.between(cov, a, b).gram
+
+
+def variance(cov: Covariance, a: Features) -> Array:
+    """The diagonal of `covariance(cov, a, a)`."""
+    return a.terms**2 @ cov.tail.ravel() + (cov.radial + cov.fine + 1)

@@ -56,6 +56,11 @@ class Transform(NamedTuple):
     def forward(self, y: Array) -> Array:
         return (np.arcsinh(ratio(y, self.anchor, self.unit)) - self.mean) / self.deviation
 
+    def log_slopes(self, y: Array) -> Array:
+        """log(dy / dz), which makes the likelihoods of models with other transforms comparable."""
+        root = np.hypot(1, ratio(y, self.anchor, self.unit))
+        return np.log(self.deviation) + np.log(self.unit) + np.log(root)
+
     def inverse(self, z: Array) -> Array:
         bent = z * self.deviation + self.mean
         held = np.minimum(np.maximum(bent, self.lowest), self.highest)

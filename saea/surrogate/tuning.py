@@ -22,7 +22,12 @@ from saea.surrogate.kernel import BEND, SHIFT, Basis, Covariance
 from saea.surrogate.transform import Transform, linear_start, log_start, ratio, resolution
 
 WARM_STEPS = 8  # the optimum moves little between two retunings
-COLD_STEPS = 25
+COLD_STEPS = 30
+DIRECTION_STEPS = 40
+FIRST_DIRECTION = 1.5  # its length, where a descent starts
+# In log probability, times d^2. Among many variables some direction always fits by chance, and a
+# model that believes in it leads the search astray.
+DIRECTION_PENALTY = 0.13
 NOISY_START = -4.0  # a descent that starts exact takes noise for fine detail, and never recovers
 LOG_PENALTY = 2.0  # in log probability: a logarithm must earn its place
 _STRAIGHT = 8  # ranges of the values: a unit at which the transform bends none of them
@@ -36,13 +41,31 @@ class Hyperparameters:
     anchor: float = 0.0
     unit: float = 1.0
     penalty: float = 0.0
-    guides: int = 0  # how many of the last inputs are guides
 
     @classmethod
     def prior(
-        cls, d: int, anchor: float = 0.0, unit: float = 1.0, penalty: float = 0.0, guides: int = 0
+        cls, d: int, anchor: float = 0.0, unit: float = 1.0, penalty: float = 0.0
     ) -> "Hyperparameters":
-        return cls(kernel.prior(d, guides)[0].copy(), anchor, unit, penalty, guides)
+        return cls(kernel.prior(d)[0].copy(), anchor, unit, penalty)
+
+    @property
+    def d(self) -> int:
+        return kernel.directions_in(self.theta).shape[1]
+
+    @property
+    def directions(self) -> int:
+        """How many are in use."""
+        return int(kernel.directions_in(self.theta).any(axis=1).sum())
+
+    @property
+    def penalties(self) -> float:
+        """In log probability: for starting from a logarithm, and for each direction."""
+        return self.penalty + DIRECTION_PENALTY * self.d**2 * self.directions
+
+    @property
+    def cost(self) -> float:
+        """How much less probable these are than the centres of the prior, as a logarithm."""
+        return prior_loss(self.theta, kernel.prior(self.d))[0] - len(self.theta) + self.penalties
 
     def transform(self, y: Array) -> Transform:
         anchor = self.anchor + self.unit * self.theta[SHIFT]
@@ -69,7 +92,7 @@ class MarginalLikelihood:
     def __init__(
         self, U: Array, y: Array, start: Hyperparameters, noise: Array | None = None
     ) -> None:
-        self.U, self.noise, self.prior = U, noise, kernel.prior(U.shape[1], start.guides)
+        self.U, self.noise, self.prior = U, noise, kernel.prior(U.shape[1])
         self.y = ratio(y, start.anchor, start.unit)
         # Stretching the scale at a value that repeats, such as a floor, would pay without limit.
         order = np.argsort(y)
@@ -78,7 +101,7 @@ class MarginalLikelihood:
         self.distinct[order] = ~(np.append(close, False) | np.append(False, close))
         # The constant that makes the losses of two starts comparable. It is left out of the
         # descent, whose stopping rule would otherwise depend on the user's units.
-        self.offset = start.penalty + self.distinct.sum() * np.log(start.unit)
+        self.offset = self.distinct.sum() * np.log(start.unit)
 
     def __call__(self, theta: Array) -> tuple[float, Array]:
         cov = Covariance.of(theta)
@@ -127,18 +150,28 @@ def kernel_gradient(
     U: Array, theta: Array, cov: Covariance, basis: Basis, G: Array, gradient: Array
 ) -> None:
     """Fill in d/d(theta) = tr(G dK) / 2, where G = K^-1 - alpha alpha'."""
-    (k, n, d), Z = basis.T.shape, basis.Z
-    scale, warp, relevance, roughness = gradient[kernel.SHARED :].reshape(kernel.OWN, d)
-    pulls = G * basis.slope
-    by_Z = (pulls @ Z - pulls.sum(axis=1)[:, None] * Z) * (cov.radial / 3)
-    by_T = (G @ basis.terms).reshape(n, k, d).transpose(1, 0, 2) * cov.tail[:, None]
-    by_tail = 0.5 * np.einsum("knd,knd->kd", by_T, basis.T)
+    W, Z, T, terms = basis.features
+    k, n, d = T.shape
+    own = gradient[kernel.SHARED :].reshape(kernel.OWN, d)
+    (scale, warp, relevance, roughness), directions = own[:4], own[4:]
+
+    def pull(slope: Array) -> Array:
+        pulls = G * slope
+        return (pulls @ Z - pulls.sum(axis=1)[:, None] * Z) / 3
+
+    by_fine = cov.fine * cov.grain * pull(basis.fine_slope)
+    by_Z = cov.radial * pull(basis.slope) + by_fine
+    gradient[kernel.GRAIN] = np.vdot(by_fine, Z)
+    gradient[kernel.FINE] = 0.5 * cov.fine * np.vdot(G, basis.fine)
+    by_T = (G @ terms).reshape(n, k, d).transpose(1, 0, 2) * cov.tail[:, None]
+    by_tail = 0.5 * np.einsum("knd,knd->kd", by_T, T)
     lowered = (_derivative(k) @ by_T.reshape(k, -1)).reshape(k, n, d)
-    by_W = by_Z * cov.inverse_scales + lowered[0]
-    by_W += np.einsum("knd,knd->nd", lowered[1:], basis.T[:-1])
+    by_W = by_Z @ cov.projection.T + lowered[0]
+    by_W += np.einsum("knd,knd->nd", lowered[1:], T[:-1])
     grown = np.exp(cov.warps) * U
-    scale[:] = -np.vecdot(by_Z.T, Z.T)
-    warp[:] = np.vecdot(by_W.T, (grown / (1 + grown - U) - basis.W).T) / cov.warps
+    scale[:] = -np.vecdot(by_Z.T[:d], Z.T[:d])
+    directions[:] = by_Z.T[d:] @ (W - 0.5)
+    warp[:] = np.vecdot(by_W.T, (grown / (1 + grown - U) - W).T) / cov.warps
     relevance[:], roughness[:] = by_tail.sum(axis=0), by_tail[2:].sum(axis=0)
     gradient[kernel.SCALE], gradient[kernel.WARP] = scale.sum(), warp.sum()
     gradient[kernel.RADIAL] = 0.5 * cov.radial * np.vdot(G, basis.radial)
@@ -177,7 +210,8 @@ def improve(
     """Descend from `start`. Returns the value reached, lower being better, and the parameters."""
     loss = MarginalLikelihood(U, y, start, noise)
     value, theta = descend(loss, start.theta, loss.prior, steps)
-    return value + loss.offset, replace(start, theta=theta)
+    found = replace(start, theta=theta)
+    return value + loss.offset + found.penalties, found
 
 
 def polynomial(U: Array, y: Array) -> Hyperparameters | None:
@@ -191,7 +225,7 @@ def polynomial(U: Array, y: Array) -> Hyperparameters | None:
         terms = np.hstack([np.ones((n, 1)), U, U * U])[:, : 1 + degree * d]
         if n > terms.shape[1] + 1 and np.abs(terms @ np.linalg.lstsq(terms, z)[0] - z).max() < 1e-9:
             found = Hyperparameters.prior(d, y[0], _STRAIGHT * np.ptp(y))
-            unused = [kernel.RADIAL, kernel.HIGHER, kernel.NOISE, BEND]
+            unused = [kernel.RADIAL, kernel.HIGHER, kernel.NOISE, BEND, kernel.FINE]
             if degree == 1:
                 unused.append(kernel.SQUARE)
             found.theta[unused] = lowest[unused]
@@ -199,9 +233,7 @@ def polynomial(U: Array, y: Array) -> Hyperparameters | None:
     return None
 
 
-def tune(
-    U: Array, y: Array, last: Hyperparameters | None, afresh: bool, guides: int = 0
-) -> Hyperparameters:
+def tune(U: Array, y: Array, last: Hyperparameters | None, afresh: bool) -> Hyperparameters:
     """Hyperparameters for the response `y`: `last` improved or, if `afresh`, the best of three."""
     d = U.shape[1]
     if not np.ptp(y):
@@ -211,8 +243,25 @@ def tune(
         return exact
     found = [] if last is None else [improve(U, y, last, WARM_STEPS)]
     if afresh or last is None:
-        linear = Hyperparameters.prior(d, *linear_start(y), guides=guides)
-        linear.theta[kernel.NOISE] = NOISY_START
-        starts = linear, Hyperparameters.prior(d, *log_start(y), LOG_PENALTY, guides=guides)
+        linear = Hyperparameters.prior(d, *linear_start(y))
+        linear.theta[[kernel.NOISE, kernel.FINE]] = NOISY_START, NOISY_START - 2
+        starts = linear, Hyperparameters.prior(d, *log_start(y), LOG_PENALTY)
         found += [improve(U, y, start, COLD_STEPS) for start in starts]
-    return min(found, key=lambda one: one[0])[1]
+    value, best = min(found, key=lambda one: one[0])
+    return with_directions(U, y, best, value) if afresh or last is None else best
+
+
+def with_directions(U: Array, y: Array, best: Hyperparameters, value: float) -> Hyperparameters:
+    """`best`, whose loss is `value`, with as many more directions as pay their penalty."""
+    (n, d), rng = U.shape, np.random.default_rng(len(y))
+    if DIRECTION_PENALTY * d**2 > n:  # so few designs could hardly pay for one
+        return best
+    for unused in np.flatnonzero(~kernel.directions_in(best.theta).any(axis=1))[: d - 1]:
+        # A model without directions has bent its scales and weights to make up for them.
+        theta = best.theta.copy() if unused else kernel.with_warps_of(best.theta)
+        kernel.directions_in(theta)[unused] = FIRST_DIRECTION * rng.normal(size=d) / np.sqrt(d)
+        reached, found = improve(U, y, replace(best, theta=theta), DIRECTION_STEPS)
+        if reached >= value:
+            break
+        value, best = reached, found
+    return best

@@ -6,8 +6,8 @@ from saea.record import Evaluation, Status
 from saea.search.acquisition import Acquisition
 from saea.search.archive import Archive
 from saea.search.fitting import fit_to_archive
-from saea.search.incumbents import Incumbents
-from saea.search.moves import GLOBAL, MOVES
+from saea.search.incumbents import Incumbents, ReferenceBox
+from saea.search.moves import GLOBAL, MOVES, DrawnMove
 from saea.search.state import ModelState
 
 KNOWN, PENDING, OTHERS = np.split(np.random.default_rng(0).random((40, 2)), [12, 15])
@@ -25,7 +25,7 @@ def fitted():
 
 
 def acquisition(fitted, pending, move=GLOBAL):
-    return Acquisition(*fitted, pending, move, 1.0, np.random.default_rng(0))
+    return Acquisition(*fitted, pending, DrawnMove(move), np.random.default_rng(0))
 
 
 @pytest.mark.parametrize("move", MOVES)
@@ -53,3 +53,9 @@ def test_a_fantasy_lowers_the_values_of_a_copy_alone(fitted):
     believing = original.believing(fitted[0].predict(best), np.random.default_rng(0))
     assert believing(best) < values.max() - 0.1
     np.testing.assert_array_equal(original(candidates), values)
+
+
+def test_the_box_grows_to_hold_a_predicted_trade_off_but_not_a_token_gain():
+    box = ReferenceBox(np.eye(2), np.zeros(2), np.ones(2), np.full(2, 1.2), np.full(2, -np.inf))
+    assert box.holding(np.array([[-0.5, 3]])).reference[1] > 3
+    assert box.holding(np.array([[-1e-4, 3]])).reference.tolist() == [1.2, 1.2]

@@ -156,6 +156,45 @@ def test_the_output_transform_and_the_warps_follow_a_power_law_over_many_decades
     assert over_seeds(lambda seed: prediction_error(power_law, 40, 3, seed, decades)) < 0.1
 
 
+def test_directions_find_the_sum_that_a_response_follows():
+    def ridge(x):
+        return np.sin(4 * (x @ [1, -1, 0.5, 0.7, -0.4]))
+
+    assert over_seeds(lambda seed: prediction_error(ridge, 50, 5, seed)) < 0.02
+
+
+def test_a_stalled_search_finds_a_piece_of_the_front_that_no_model_foresees():
+    def pocket(x):
+        bump = np.maximum(1 - ((x[0] - 0.75) / 0.15) ** 2, 0)
+        return {"f": x[0], "h": np.abs(x[0] - 0.3) - bump * (x[1:] < 0.02).all() + x[1:].sum()}
+
+    def lowest(seed):
+        return Trials(pocket, 4, "fh", seed).run(70)["h"].min()
+
+    assert over_seeds(lowest) < -0.3
+
+
+def test_sweeps_die_out_where_the_models_are_right():
+    origins = Trials(line, 3, "fh", SEEDS[0]).run(100).origins
+    assert 1 <= (origins == "sweep").sum() <= 8
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_the_start_leaves_the_middle_if_all_runs_fail_there(seed):
+    def simulate(x):
+        return {} if abs(x[1] - 0.5) < 0.25 else line(x)
+
+    trials = Trials(simulate, 20, "fh", seed).run(12)
+    assert np.ptp(trials.X[:3]) <= 0.2
+    assert np.isfinite(trials["f"]).any()
+
+
+def test_a_large_first_batch_is_not_crowded_into_the_middle():
+    trials = Trials(line, 20, "fh", SEEDS[0])
+    X = [list(one.design.values()) for one in trials.optimiser.propose([], 80)]
+    assert np.ptp(X, axis=0).min() > 0.65
+
+
 def test_the_crash_model_keeps_designs_out_of_a_region_that_looks_best():
     def simulate(x):
         return {} if x[1] < 0.4 else line(x)

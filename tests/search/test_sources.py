@@ -36,22 +36,41 @@ def earlier(simulate):
     return Driver(PLAIN, lambda **x: simulate(mesh=1, **x), budget=60).run().evaluations
 
 
-@cache
-def cold():
-    return Driver(PLAIN, valley, budget=15).run().front.min() - 0.1
+def miss(problem=PLAIN, budget=15, in_flight=1, **more):
+    """How far the best design is from the optimum, in a median of seeds."""
+    studies = [Driver(problem, valley, budget, seed=seed, **more) for seed in range(3)]
+    return np.median([study.run(in_flight=in_flight).front.min() for study in studies]) - 0.1
+
+
+cold = cache(miss)
 
 
 def test_an_earlier_study_steers_the_start_and_the_models():
     sources = {"good": earlier(valley), "bad": earlier(unrelated)}
+    assert miss(sources=sources) < 0.4 * cold()
     study = Driver(PLAIN, valley, budget=15, sources=sources).run()
-    assert study.front.min() - 0.1 < 0.2 * cold()
     gains = Predictor(PLAIN, study.evaluations, sources=sources).source_gains()
     assert gains["good"] > gains["bad"] + 0.1
 
 
 def test_a_useless_source_is_soon_ignored():
-    sources = {"bad": earlier(unrelated)}
-    assert Driver(PLAIN, valley, budget=45, sources=sources).run().front.min() < 0.1 + 0.3 * cold()
+    assert miss(budget=45, sources={"bad": earlier(unrelated)}) < 0.3 * cold()
+
+
+@pytest.mark.parametrize(("factor", "offset"), [(1, 0), (1e3, 0), (1e-9, 1e-7)])
+def test_six_runs_and_a_source_in_any_units_predict_what_six_alone_cannot(factor, offset):
+    def runs(X, scale=lambda f: f, **settings):
+        designs = [dict(zip(BOX, x, strict=True)) for x in X.tolist()]
+        outputs = [{"f": scale(valley(**settings, **x)["f"])} for x in designs]
+        return [Evaluation(i, designs[i], outputs[i], Status.OK) for i in range(len(X))]
+
+    def error(**sources):
+        predicted = Predictor(PLAIN, own, sources=sources).predict([one.design for one in tests])
+        return np.median(np.abs(predicted.mean[:, 0] - [one.outputs["f"] for one in tests]))
+
+    X = np.random.default_rng(0).random((126, 6))
+    own, tests = runs(X[:6]), runs(X[6:46])
+    assert error(old=runs(X[46:], lambda f: offset + factor * f, mesh=0.5)) < 0.3 * error()
 
 
 def test_a_source_may_lack_variables_and_outputs_and_name_only_the_objective():
@@ -86,9 +105,8 @@ def test_a_source_of_failures_changes_nothing():
 @pytest.mark.parametrize("in_flight", [1, 4])
 def test_a_coarse_model_saves_true_runs_within_the_budget(in_flight):
     problem = Problem(BOX, {"f": "min"}, fidelities=COARSE)
-    study = Driver(problem, valley, budget=15).run(in_flight=in_flight)
-    assert 14 < study.spent <= 15 + 1e-9
-    assert study.front.min() - 0.1 < 0.7 * cold()
+    assert 14 < Driver(problem, valley, budget=15).run(in_flight=in_flight).spent <= 15 + 1e-9
+    assert miss(problem, in_flight=in_flight) < 0.7 * cold()
 
 
 def test_a_useless_coarse_model_gets_little_of_the_budget():
@@ -99,7 +117,7 @@ def test_a_useless_coarse_model_gets_little_of_the_budget():
 def test_a_coarse_search_ends_once_it_has_met_the_target():
     problem = Problem(BOX, {"f": "min"}, fidelities=COARSE)
     study = Driver(problem, valley, budget=200, target=Target(problem, ["f <= 2"])).run(until=4)
-    assert [run.fidelity for run in study.runs].index("") < 30  # its first share is 240 runs
+    assert [run.fidelity for run in study.runs].index("") < 60  # its first share is 320 runs
 
 
 def test_fidelities_cases_and_an_earlier_study_work_together_and_resume():

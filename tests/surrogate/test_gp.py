@@ -18,7 +18,7 @@ def fitted(U, y):
 
 
 def predicted(model, U):
-    return model.transform.inverse(model.alone.predict(U)[0])[0]
+    return model.transform.inverse(model.predict(U)[0])[0]
 
 
 def smooth(U):
@@ -85,6 +85,24 @@ def test_noise_is_smoothed_unasked():
     rng = np.random.default_rng(1)
     noisy = smooth(NEW) + 0.1 * rng.normal(size=len(NEW))
     assert np.std(fitted(NEW, noisy).smoothed() - smooth(NEW)) < 0.04
+
+
+def test_slight_noise_is_not_taken_for_fine_detail():
+    def seen(seed):
+        noise = 0.04 * np.random.default_rng(seed).normal(size=len(U))
+        return fitted(U, smooth(U) + noise).noise > 2e-3
+
+    assert np.mean([seen(seed) for seed in range(12)]) > 0.7
+
+
+def test_ripples_that_near_designs_share_are_not_taken_for_noise():
+    def rippled(U):
+        return smooth(U) + 0.05 * np.sin(90 * U[:, 0] * U[:, 1] + 70 * U[:, 2] ** 2)
+
+    twins = np.vstack([NEW[:60], NEW[:20] + 1e-3])
+    model, beside = fitted(twins, rippled(twins)), NEW[20:60] + 1e-3
+    assert np.abs(predicted(model, beside) - rippled(beside)).mean() < 0.01
+    assert model.noise < 0.1 * model.cov.fine
 
 
 def test_the_validation_gate_refuses_a_model_of_noise():
