@@ -1,4 +1,4 @@
-"""What each part of the default method contributes: the base cases with that part taken out.
+"""What each part of the default method contributes: some cases with that part taken out.
 
     python -m experiments.ablation --out DIR
 
@@ -14,20 +14,23 @@ from multiprocessing import Pool
 from pathlib import Path
 from unittest.mock import patch
 
+import numpy as np
 import pandas as pd
 
 from experiments.suite import curves
 from experiments.suite.methods import Method, stored_run
-from experiments.suite.scoring import geometric_mean, median_curve, score
-from experiments.suite.tables import medians, output
-from problems.benchmarks.catalogue import GROUPS
-from saea.search import fitting, infill, moves, settings
-from saea.search.surrogates import Surrogates
+from experiments.suite.scoring import RATIO_CAP
+from experiments.suite.tables import output
+from saea.search import acquisition, assisted, fitting, incumbents, infill, moves, settings, sweeps
+from saea.search.incumbents import ReferenceBox
 from saea.surrogate import kernel, tuning
 from saea.surrogate.gates import Gates
 
-SEEDS = 3
-REAL = ("airfoil", "amplifier")
+# Real and made-up cases that between them have pieces, ripples, floors, crashes and steps.
+CASES = [
+    *("zdt3", "zdt6", "dtlz7", "osy", "airfoil", "amplifier", "dtlz1-shifted", "crash-wall"),
+    *("spur-gears", "valve-spring", "heat-exchanger", "two-tanks", "fan-beam", "singlet"),
+]
 
 
 def together(*patches: AbstractContextManager) -> ExitStack:
@@ -53,6 +56,10 @@ def pinned(shared: dict[int, float], own: tuple[int, ...] = ()) -> ExitStack:
     )
 
 
+def setting(module: object, **values: object) -> Callable[[], AbstractContextManager]:
+    return lambda: patch.multiple(module, **values)
+
+
 WITHOUT: dict[str, Callable[[], AbstractContextManager]] = {
     "nothing": nullcontext,
     "the polynomial tail": lambda: together(
@@ -63,16 +70,28 @@ WITHOUT: dict[str, Callable[[], AbstractContextManager]] = {
         pinned({kernel.WARP: 0.0, kernel.SHIFT: 0.0, kernel.BEND: -12.0}, own=(1,)),
         patch.object(tuning, "log_start", tuning.linear_start),
     ),
-    "NSGA-II on the models": lambda: patch.object(infill, "GENERATIONS", 0),
-    "the gradient polish": lambda: patch.object(infill, "MAX_POLISHED", 0),
-    "the wide move": lambda: patch.object(moves, "MOVES", (moves.LOCAL, moves.GLOBAL)),
-    "the local move": lambda: patch.object(moves, "MOVES", (moves.GLOBAL, moves.WIDE)),
-    "the moves' credit": lambda: patch.object(moves, "LEARNING", 0),
-    "the crash model": lambda: patch.object(fitting, "fit_crashes", lambda *_: None),
-    "believing pending designs": lambda: patch.object(
-        Surrogates, "kriging_believer", lambda self, X: (self, self.data.Y[:0])
+    "directions": setting(tuning, DIRECTION_PENALTY=1e9),
+    "the fine basis": lambda: pinned({kernel.FINE: -30.0}),
+    "the crash model": setting(fitting, fit_crashes=lambda *_: None),
+    "the narrow start": setting(assisted, NARROWEST=1, WIDEST=1),
+    "NSGA-II on the models": setting(infill, GENERATIONS=0),
+    "the gradient polish": setting(infill, MAX_POLISHED=0),
+    "the wide move": setting(moves, MOVES=(moves.LOCAL, moves.GLOBAL)),
+    "the local move": setting(moves, MOVES=(moves.GLOBAL, moves.WIDE)),
+    "the moves' credit": setting(moves, LEARNING=0),
+    "annealing": setting(moves, ANNEALED=1),
+    "sweeps": setting(sweeps, SHARE=0),
+    "the box of the predicted front": setting(ReferenceBox, holding=lambda box, _: box),
+    "stretched boxes": setting(moves, STRETCHED=0),
+    "alpha-dominance": lambda: together(
+        patch.object(incumbents, "ALPHA", 0), patch.object(acquisition, "SHEAR", 0)
     ),
-    "both gates": lambda: patch.object(settings, "_DEFAULT_GATES", Gates(1e9, 1e9)),
+    "floors": setting(incumbents, FLOOR_REPEATS=10**9),
+    "wider error bars far from the data": setting(acquisition, MAX_INFLATION=0),
+    "error bars measured at two deviations": setting(acquisition, DEPTH=1),
+    "growing weights of limits": setting(acquisition, WEIGHT_GROWTH=1),
+    "repairing moves": setting(acquisition, LOCAL=None),
+    "both gates": setting(settings, _DEFAULT_GATES=Gates(1e9, 1e9)),
 }
 
 
@@ -85,28 +104,22 @@ def gap_curve(part: str, name: str, seed: int, out: Path) -> curves.Curve:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, required=True, metavar="DIR")
+    parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--jobs", type=int, default=1)
-    args, recorded, rows = parser.parse_args(), curves.read(), []
+    args, gaps, rows = parser.parse_args(), {}, []
     for part in WITHOUT:
         with Pool(args.jobs) as pool:  # new processes, so that no part's cached prior lives on
-            jobs = product([part], GROUPS["base"], range(SEEDS), [args.out])
-            found = iter(pool.starmap(gap_curve, jobs, chunksize=1))
-        scores = {
-            name: score(
-                median_curve([next(found).gap for _ in range(SEEDS)]), medians(recorded[name])
-            )
-            for name in GROUPS["base"]
-        }
-        rows.append(
-            {
-                "without": part,
-                "gap ratio": f"{geometric_mean(one.gap_ratio for one in scores.values()):.2f}",
-                "evals ratio": f"{geometric_mean(one.evals_ratio for one in scores.values()):.2f}",
-                "worst gap ratio": f"{min(one.gap_ratio for one in scores.values()):.2f}",
-                **{f"{name} gap %": f"{100 * scores[name].gap:.1f}" for name in REAL},
-            }
-        )
-    output(pd.DataFrame(rows), "ablation")
+            jobs = product([part], CASES, range(args.seeds), [args.out])
+            found = [one.gap for one in pool.starmap(gap_curve, jobs, chunksize=1)]
+        early_and_final = [(gap[len(gap) // 3 - 1], gap[-1]) for gap in found]
+        gaps[part] = np.log(early_and_final).reshape(len(CASES), args.seeds, 2).mean(axis=1)
+        losses = np.clip(gaps[part] - gaps["nothing"], -np.log(RATIO_CAP), np.log(RATIO_CAP))
+        (early, final), worst = np.exp(losses.mean(axis=0)), losses[:, 1].argmax()
+        suffers = f"{CASES[worst]}, {np.exp(losses[worst, 1]):.1f}"
+        rows.append((part, f"{final:.2f}", f"{early:.2f}", suffers))
+        print(*rows[-1], sep=" | ", flush=True)
+    columns = ["without", "final gap", "early gap", "the case that suffers most"]
+    output(pd.DataFrame(rows[1:], columns=columns), "ablation")
 
 
 if __name__ == "__main__":
