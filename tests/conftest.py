@@ -1,4 +1,5 @@
 import random
+import signal
 from types import SimpleNamespace
 from unittest import mock
 
@@ -22,6 +23,8 @@ settings.load_profile("seeded")
 # Hypothesis also draws on the constants of the modules that are loaded, and has no setting for
 # that. A test's examples would then depend on which tests its process had run before.
 providers.is_local_module_file = lambda path: False
+# A shell's background job ignores Ctrl-C, and so would every study that a test starts from it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True, scope="session")
