@@ -17,10 +17,10 @@ from unittest.mock import patch
 import numpy as np
 import pandas as pd
 
+from experiments.publish import output
 from experiments.suite import curves
 from experiments.suite.methods import Method, stored_run
 from experiments.suite.scoring import RATIO_CAP
-from experiments.suite.tables import output
 from saea.search import acquisition, assisted, fitting, incumbents, infill, moves, settings, sweeps
 from saea.search.incumbents import ReferenceBox
 from saea.surrogate import kernel, tuning

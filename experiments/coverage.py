@@ -18,9 +18,9 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 import saea
+from experiments.publish import output
 from experiments.suite.methods import CODE, saea_problem
 from experiments.suite.recorder import Recorder
-from experiments.suite.tables import output
 from problems.benchmarks.catalogue import GROUP_OF, GROUPS, load
 from saea.benchmark.cache import RunCache
 from saea.record import Evaluation, Status

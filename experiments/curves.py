@@ -20,7 +20,7 @@ import pandas as pd
 from scipy.stats import gmean
 
 import saea
-from experiments.publish import RESULTS, ROOT, publish
+from experiments.publish import RESULTS, ROOT, output
 from problems.benchmarks.curves.held_out import HELD_OUT
 from problems.benchmarks.curves.load_cases import LOAD_CASES
 from problems.benchmarks.curves.tuning import TUNING
@@ -165,10 +165,7 @@ def main() -> None:
             record(name, seeds, cache)
         return
     table = pd.DataFrame([measure(name, seeds, cache) for name in names])
-    if args.publish:
-        publish("benchmarks.md", f"curves-{args.group}", table)
-    else:
-        print(table.to_string(index=False))
+    output(table, f"curves-{args.group}" if args.publish else None)
     print(f"Geometric mean of the savings: {gmean(table['Saving']):.2f}")
 
 

@@ -26,3 +26,11 @@ def publish(page: str, name: str, table: pd.DataFrame) -> None:
     """Write the table to experiments/results/`name`.csv and show it on the page."""
     table.to_csv(RESULTS / f"{name}.csv", index=False)
     show(page, name, table)
+
+
+def output(table: pd.DataFrame, name: str | None) -> None:
+    """Print the table. Given a name, keep it in the results and show it in the docs."""
+    if name:
+        publish("benchmarks.md", name, table)
+    else:
+        print(table.to_string(index=False), end="\n\n")

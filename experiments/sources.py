@@ -21,7 +21,7 @@ import pandas as pd
 
 import saea
 from experiments.curves import HIDDEN_BUDGETS, RUNS, Trace, baseline
-from experiments.publish import ROOT, publish
+from experiments.publish import ROOT, output
 from problems.benchmarks.related import RELATED, Related
 from problems.benchmarks.simulation import Array
 from saea.benchmark.cache import RunCache, code_hash
@@ -206,10 +206,7 @@ def main() -> None:
                 worst = f" ({cold.saving(min(scores)):.2f})" if len(scores) > 1 else ""
                 table.loc[way, name] = f"{cold.saving(np.median(scores)):.2f}{worst}"
     table = table.reset_index(names="Starting from")
-    if args.publish:
-        publish("benchmarks.md", "sources", table)
-    else:
-        print(table.to_string(index=False))
+    output(table, "sources" if args.publish else None)
 
 
 if __name__ == "__main__":

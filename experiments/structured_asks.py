@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 import saea
-from experiments.publish import publish
+from experiments.publish import output
 
 ASKS = 15
 VARIABLES = {f"x{i}": saea.Real(0, 1) for i in range(10)}
@@ -108,10 +108,7 @@ def main() -> None:
     args = parser.parse_args()
     with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
         table = pd.DataFrame(pool.map(measure, args.only))
-    if args.publish:
-        publish("benchmarks.md", "structured-asks", table)
-    else:
-        print(table.to_string(index=False))
+    output(table, "structured-asks" if args.publish else None)
 
 
 if __name__ == "__main__":

@@ -17,8 +17,7 @@ import pandas as pd
 
 import saea
 from experiments.best_yielding import Search
-from experiments.publish import RESULTS
-from experiments.suite.tables import output
+from experiments.publish import RESULTS, output
 from problems.benchmarks.simulation import Array
 from problems.benchmarks.toleranced import TOLERANCED, Toleranced
 

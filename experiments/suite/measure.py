@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from experiments.publish import output
 from experiments.suite import curves, tables
 from experiments.suite.methods import Method, stored_run
 from experiments.suite.peers import PEERS
@@ -92,7 +93,7 @@ def main(argv: list[str] | None = None) -> None:
         label += " (this run)"
     everything = {name: {label: ours[name], **recorded[name]} for name in names}
     for part, table in tables.report(everything, label, seconds, args.per_seed).items():
-        tables.output(table, f"{args.publish}-{part}" if args.publish else None)
+        output(table, f"{args.publish}-{part}" if args.publish else None)
     if args.plot:
         tables.plot(everything, label, args.plot)
 

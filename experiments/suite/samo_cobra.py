@@ -13,9 +13,9 @@ import numpy as np
 import pandas as pd
 from pymoo.problems import get_problem
 
+from experiments.publish import output
 from experiments.suite.methods import Method, run
 from experiments.suite.scoring import usable
-from experiments.suite.tables import output
 from problems.benchmarks.simulation import from_pymoo
 
 PUBLISHED = {  # evaluations, reference point, mean hypervolume

@@ -7,19 +7,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from experiments.publish import publish
 from experiments.suite.curves import Curve, Curves
 from experiments.suite.scoring import Score, geometric_mean, median_curve, score
 from problems.benchmarks.catalogue import GROUP_OF, budget_of
 from problems.benchmarks.simulation import Array
-
-
-def output(table: pd.DataFrame, name: str | None) -> None:
-    """Print the table. Given a name, keep it in the results and show it in the docs."""
-    if name:
-        publish("benchmarks.md", name, table)
-    else:
-        print(table.to_string(index=False), end="\n\n")
 
 
 def medians(methods: Mapping[str, Mapping[int, Curve]]) -> dict[str, Array]:

@@ -7,9 +7,9 @@ import argparse
 
 import pandas as pd
 
+from experiments.publish import output
 from experiments.suite.methods import Method, run
 from experiments.suite.scoring import geometric_mean
-from experiments.suite.tables import output
 from problems.benchmarks.catalogue import GROUP_OF, GROUPS, load
 
 
