@@ -23,8 +23,10 @@ def choose(plain: Surrogates, guides: Sequence[Guide], rows: Indices, state: Mod
     for i, j in enumerate(data.modelled):
         use = data.known[j] & np.isin(data.rows, rows)
         y, found = data.Y[use, j], list[tuple[float, int, Link]]()
+        if not len(y) or not np.ptp(y):
+            continue
         for number, guide in enumerate(guides):
-            if use.any() and np.ptp(y) and np.ptp(guide.model(i).y):
+            if np.ptp(guide.model(i).y):
                 U = guide.inputs(i, data.own_points())[use]
                 loss, link = cokriging.tune(U, y, guide.model(i))
                 found.append((loss, number, link))

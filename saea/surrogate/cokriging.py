@@ -14,7 +14,7 @@ A row of the inputs U holds this study's inputs, then those of the source's mode
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -99,7 +99,7 @@ class CoKriging(Regression):
     known: _Points
 
     @classmethod
-    def fit(cls, U: Array, y: Array, source: GaussianProcess, link: Link) -> "CoKriging":
+    def fit(cls, U: Array, y: Array, source: GaussianProcess, link: Link) -> Self:
         terms, transform = _Terms.of(source, U), link.transform(source)
         known, z, amplitudes = terms.points(U), transform.forward(y), np.exp(link.amplitudes)
         gram = np.tensordot(amplitudes[:-1], terms.between(known, known), 1)
@@ -108,9 +108,8 @@ class CoKriging(Regression):
         alpha = factor @ (z - U[:, -1]) @ factor
         return cls(U, y, transform, z, factor, alpha, noise, link, terms, known)
 
-    def believing(self, U: Array) -> "CoKriging":
-        y = np.append(self.y, self.transform.inverse(self.predict(U, with_variance=False)[0][0]))
-        return self.fit(np.vstack([self.U, U]), y, self.terms.source, self.link)
+    def refitted(self, U: Array, y: Array) -> Self:
+        return self.fit(U, y, self.terms.source, self.link)
 
     @property
     def directions(self) -> int:

@@ -14,6 +14,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -50,8 +51,14 @@ class Regression(ABC):
         """The mean of z, with a row per element, and a row of its variance without noise."""
 
     @abstractmethod
-    def believing(self, U: Array) -> "Regression":
+    def refitted(self, U: Array, y: Array) -> Self:
+        """A model of other data, with the same hyperparameters."""
+
+    def believing(self, U: Array) -> Self:
         """A new model with the same hyperparameters, which has seen its own predictions at `U`."""
+        y = self.transform.inverse(self.predict(U, with_variance=False)[0])
+        y = np.hstack([self.y, y if self.y.ndim > 1 else y[0]])
+        return self.refitted(np.vstack([self.U, U]), y)
 
     def leave_one_out(self) -> tuple[Array, Array]:
         """From the others: mean z_i - alpha_i v_i, variance v_i = 1 / (K^-1)_ii (eq. 5.12)."""
@@ -82,7 +89,7 @@ class GaussianProcess(Regression):
     @classmethod
     def fit(
         cls, U: Array, y: Array, hyperparameters: Hyperparameters, noise: Array | None = None
-    ) -> "GaussianProcess":
+    ) -> Self:
         """O(n^3). With `noise`, `y` holds values of z itself, each with that variance."""
         cov = Covariance.of(hyperparameters.theta)
         basis, transform = Basis.of(U, cov), hyperparameters.transform(y)
@@ -105,10 +112,8 @@ class GaussianProcess(Regression):
     def predict(self, U: Array, with_variance: bool = True) -> tuple[Array, Array]:
         return self._alone.predict(U, with_variance)
 
-    def believing(self, U: Array) -> "GaussianProcess":
-        y = self.transform.inverse(self.predict(U, with_variance=False)[0])
-        y = np.hstack([self.y, y if self.y.ndim > 1 else y[0]])
-        return self.fit(np.vstack([self.U, U]), y, self.hyperparameters)
+    def refitted(self, U: Array, y: Array) -> Self:
+        return self.fit(U, y, self.hyperparameters)
 
     def loss(self) -> float:
         """That of `tuning`, less the prior's least value."""

@@ -242,13 +242,14 @@ def tune(U: Array, y: Array, last: Hyperparameters | None, afresh: bool) -> Hype
     if exact:
         return exact
     found = [] if last is None else [improve(U, y, last, WARM_STEPS)]
-    if afresh or last is None:
-        linear = Hyperparameters.prior(d, *linear_start(y))
-        linear.theta[[kernel.NOISE, kernel.FINE]] = NOISY_START, NOISY_START - 2
-        starts = linear, Hyperparameters.prior(d, *log_start(y), LOG_PENALTY)
-        found += [improve(U, y, start, COLD_STEPS) for start in starts]
+    if found and not afresh:
+        return found[0][1]
+    linear = Hyperparameters.prior(d, *linear_start(y))
+    linear.theta[[kernel.NOISE, kernel.FINE]] = NOISY_START, NOISY_START - 2
+    starts = linear, Hyperparameters.prior(d, *log_start(y), LOG_PENALTY)
+    found += [improve(U, y, start, COLD_STEPS) for start in starts]
     value, best = min(found, key=lambda one: one[0])
-    return with_directions(U, y, best, value) if afresh or last is None else best
+    return with_directions(U, y, best, value)
 
 
 def with_directions(U: Array, y: Array, best: Hyperparameters, value: float) -> Hyperparameters:
